@@ -14,17 +14,22 @@ R = TypeVar("R")
 CORES: int = numba.config.NUMBA_NUM_THREADS
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, **options: Any) -> F:
     """Compile on first use, without the GIL, and with NaN for 0 / 0 as in NumPy."""
-    compiled = numba.njit(nogil=True, error_model="numpy", forceinline=True)(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", forceinline=True, **options)(function)
     with suppress(RuntimeError):  # no folder is writable: compile in each process instead
         compiled.enable_caching()
     return cast(F, compiled)
 
 
+def summing_kernel(function: F) -> F:
+    """A kernel that may add in any order, so that its sums use vector instructions."""
+    return kernel(function, fastmath={"reassoc", "contract"})
+
+
 def in_parallel(work: Callable[[T], R], items: Collection[T]) -> list[R]:
     """Map on threads, which unlike Numba's own parallel layer survive a fork."""
-    if len(items) == 1:
+    if len(items) <= 1:
         return list(map(work, items))
     with ThreadPoolExecutor(CORES) as pool:
         return list(pool.map(work, items))

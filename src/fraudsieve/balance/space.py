@@ -14,6 +14,9 @@ from sklearn.utils.validation import check_consistent_length, validate_data
 
 from fraudsieve.arrays import Flags, Floats, Ints
 from fraudsieve.errors import check_choice
+from fraudsieve.nearest import nearest
+
+_WORTH_A_TREE = 1500  # queries: fewer are quicker held against every row
 
 
 class MixedSampler(BaseSampler):
@@ -84,18 +87,22 @@ class Space:
         self.rows, self.is_category = rows, is_category
         classes, counts = np.unique(y, return_counts=True)
         self.is_rare: Flags = y != classes[counts.argmax()]
-        self.points = np.empty(rows.shape)
-        for i, column in enumerate(rows.T):
-            self.points[:, i] = self._rates(column) if is_category[i] else column.astype(np.float64)
+        if is_category.any():
+            self.points = np.empty(rows.shape)
+            for i, column in enumerate(rows.T):
+                self.points[:, i] = self._rates(column) if is_category[i] else column
+        else:
+            self.points = np.array(rows, np.float64, order="C")
         self.blank = np.isnan(self.points)
-        for i in np.flatnonzero(self.blank.any(axis=0)).tolist():
+        for i in np.flatnonzero(self.blank.any(axis=0)).tolist() if self.blank.any() else ():
             filled = self.points[~self.blank[:, i], i]
             self.points[self.blank[:, i], i] = np.median(filled) if len(filled) else 0
-        self.centre = self.points.mean(axis=0)
-        spread = self.points.std(axis=0) if scale else np.ones(rows.shape[1])
-        self.spread = np.where(spread > 0, spread, 1)
+        self.centre, self.spread = self.points.mean(axis=0), np.ones(rows.shape[1])
         self.points -= self.centre
-        self.points /= self.spread
+        if scale:
+            spread = np.sqrt(np.einsum("ij,ij->j", self.points, self.points) / len(rows))
+            self.spread = np.where(spread > 0, spread, 1)
+            self.points /= self.spread
 
     def neighbours(self, of: Ints, count: int, among: Ints | None = None) -> Ints:
         """The nearest other rows of each of these, in the shape (len(of), count)."""
@@ -128,5 +135,7 @@ class Space:
 
 
 def _nearest(points: Floats, queries: Floats, count: int) -> Ints:
+    if len(queries) > _WORTH_A_TREE:
+        return nearest(points, queries, count)
     search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(points)
     return np.asarray(search.kneighbors(queries, return_distance=False))

@@ -1,11 +1,10 @@
-"""`train --select`: a search that judges subsets by rough fits of the chosen method."""
+"""`train --select`: a search that judges subsets by quick fits of the chosen method."""
 
 import logging
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.metrics import average_precision_score, precision_recall_curve
+from sklearn.base import BaseEstimator, ClassifierMixin
 
 from fraudsieve.arrays import Flags, Floats, Ints, Matrix
 from fraudsieve.errors import InputError
@@ -18,6 +17,7 @@ from fraudsieve.select.base import SubsetSearch
 
 EXHAUSTIVE_FEATURES = 10
 _FRAUDS, _GENUINE = 1000, 4000  # the most rows of each class in one fit, or one judgement
+_BLANK = -1e30  # below every feature's values, for trees that take no blanks
 
 logger = logging.getLogger(__name__)
 
@@ -32,19 +32,22 @@ def select(
     searched = np.flatnonzero(np.isfinite(spread))  # the features that vary
     if len(searched) == 0:
         raise InputError("No feature varies in the rows to fit on, so there is none to select.")
-    estimator, cv = _Rough(method, job), [np.split(np.arange(len(fraud)), [len(earlier.fraud)])]
+    estimator = method.stand_in(job.seed) if method.stand_in else _Rough(method, job)
+    cv = [np.split(np.arange(len(fraud)), [len(earlier.fraud)])]
     selector: SubsetSearch
     if search == "exhaustive":
         gains = boosted.cross_fit(*earlier, folds=3, seed=job.seed)[1][searched]
         searched = np.sort(searched[np.argsort(-gains, kind="stable")[:EXHAUSTIVE_FEATURES]])
         logger.info("Trying every subset of %s", ", ".join(names[i] for i in searched))
-        selector = ExhaustiveSelector(estimator, cv=cv, scoring=_best_f1)
+        selector = ExhaustiveSelector(estimator, cv=cv, scoring="best_f1")
     else:
         logger.info("Breeding subsets of %d features", len(searched))
-        selector = GeneticSelector(
-            estimator, cv=cv, scoring=_average_precision, random_state=job.seed
-        )
-    selector.fit(Inputs.of(earlier.matrix, searched, scaled=method.scaled)(matrix), fraud)
+        selector = GeneticSelector(estimator, cv=cv, random_state=job.seed)
+    matrix = Inputs.of(earlier.matrix, searched, scaled=method.scaled)(matrix)
+    selector.fit(
+        np.nan_to_num(matrix.clip(_BLANK, -_BLANK), nan=_BLANK) if method.stand_in else matrix,
+        fraud,
+    )
 
     chosen = searched[selector.get_support()]
     by_size = [
@@ -67,17 +70,18 @@ def _few(rows: Rows, seed: int) -> Rows:
     return rows.take(rng.permutation(taken))
 
 
-class _Rough(BaseEstimator):
+class _Rough(ClassifierMixin, BaseEstimator):
     def __init__(self, method: Method, job: Job) -> None:
         self.method, self.job = method, job
 
     def fit(self, X: Matrix, y: Flags) -> Self:
+        self.classes_ = np.array([False, True])
         self.predictor_ = self.method.fit(
             Rows(np.ascontiguousarray(X), y), self.job._replace(rough=True)
         )
         return self
 
-    def margins(self, X: Matrix) -> Floats:
+    def decision_function(self, X: Matrix) -> Floats:
         return self.predictor_.predict(np.ascontiguousarray(X))
 
     def __sklearn_clone__(self) -> "_Rough":
@@ -87,12 +91,3 @@ class _Rough(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-
-def _average_precision(fitted: _Rough, X: Matrix, y: Flags) -> float:
-    return float(average_precision_score(y, fitted.margins(X)))
-
-
-def _best_f1(fitted: _Rough, X: Matrix, y: Flags) -> float:
-    precision, recall, _ = precision_recall_curve(y, fitted.margins(X))
-    return float(np.max(2 * precision * recall / np.maximum(precision + recall, 1e-12)))

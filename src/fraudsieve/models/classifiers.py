@@ -73,6 +73,13 @@ class RecallRuleClassifier(_Classifier):
     def __init__(self, reading: str = "prose") -> None:
         self.reading = reading
 
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        check_is_fitted(self)
+        assert isinstance(self.predictor_, Rule)
+        fraud = self.predictor_.answers(validate_data(self, X, dtype=np.float64, reset=False))
+        is_second = fraud == (fraud_label(self.classes_) == self.classes_[1])
+        return np.asarray(self.classes_[is_second.astype(int)])
+
     def _learn(self, matrix: Floats, fraud: Flags) -> Rule:
         check_choice("reading", self.reading, ("prose", "pseudocode"))
         return Rule.of(matrix, fraud, prose=self.reading == "prose")

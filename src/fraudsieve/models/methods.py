@@ -1,7 +1,7 @@
 """The methods that `train --method` offers. Each turns labelled rows into a predictor."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fraudsieve.arrays import Flags, Ints, Matrix
 from fraudsieve.kernels import CORES
@@ -42,6 +42,8 @@ class Method(NamedTuple):
     genuine_rows: int | None = GENUINE_ROWS
     """How many are worth its time, where that is more than ten for each fraud. None for all."""
     keeps_rows: bool = False
+    stand_in: Callable[[int], Any] | None = None
+    """From a seed, an estimator for which the selectors have a shortcut. Else fits are rough."""
 
 
 # Each imports its library itself: they are slow to import, and scoring does without them.
@@ -55,29 +57,28 @@ def _boosted(rows: Rows, job: Job) -> Predictor:
     return boosted.fit_roughly(*rows, job.seed)
 
 
-def _forest(rows: Rows, job: Job) -> Predictor:
+def _forest(seed: int) -> Any:
     from sklearn.ensemble import RandomForestClassifier
 
-    trees, cores = (10, 1) if job.rough else (100, CORES)
-    forest = RandomForestClassifier(trees, max_depth=60, n_jobs=cores, random_state=job.seed)
-    return Forest.of(forest.fit(*rows).estimators_)
+    return RandomForestClassifier(max_depth=60, n_jobs=CORES, random_state=seed)
 
 
-def _tree(rows: Rows, job: Job) -> Predictor:
+def _tree(seed: int) -> Any:
     from sklearn.tree import DecisionTreeClassifier
 
     # Pure leaves would leave only two scores to rank by.
-    return Forest.of(
-        [DecisionTreeClassifier(min_samples_leaf=10, random_state=job.seed).fit(*rows)]
-    )
+    return DecisionTreeClassifier(min_samples_leaf=10, random_state=seed)
 
 
-def _logistic(rows: Rows, job: Job) -> Predictor:
+def _logistic(_: int, solver: str = "lbfgs") -> Any:
     from sklearn.linear_model import LogisticRegression
 
-    return Linear.of(
-        LogisticRegression(solver="newton-cholesky").fit(rows.matrix.astype(float), rows.fraud)
-    )
+    return LogisticRegression(solver=solver, max_iter=1000)
+
+
+def _fit_logistic(rows: Rows, job: Job) -> Predictor:
+    exact = _logistic(job.seed, "newton-cholesky")
+    return Linear.of(exact.fit(rows.matrix.astype(float), rows.fraud))
 
 
 def _deep(rows: Rows, job: Job) -> Predictor:
@@ -91,9 +92,15 @@ def _deep(rows: Rows, job: Job) -> Predictor:
 
 METHODS = {
     "boosted": Method(_boosted, scaled=False, genuine_rows=None),
-    "forest": Method(_forest, scaled=False),
-    "tree": Method(_tree, scaled=False),
-    "logistic": Method(_logistic),
+    "forest": Method(
+        lambda rows, job: Forest.of(_forest(job.seed).fit(*rows).estimators_),
+        scaled=False,
+        stand_in=_forest,
+    ),
+    "tree": Method(
+        lambda rows, job: Forest.of([_tree(job.seed).fit(*rows)]), scaled=False, stand_in=_tree
+    ),
+    "logistic": Method(_fit_logistic, stand_in=_logistic),
     "knn": Method(lambda rows, _: Neighbours.of(*rows), keeps_rows=True),
     "lda": Method(lambda rows, _: Linear.discriminant(*rows)),
     "recall-rule": Method(

@@ -1,9 +1,10 @@
 """The exact vote of the five nearest training rows, without visiting most of them.
 
-A row gets no fraud vote once five genuine rows are nearer than its nearest fraud. Frauds are rare,
-so for most rows that is settled after a few blocks. A tie in distance goes to the genuine row.
+A row has v votes for fraud if its v-th nearest fraud is nearer than its (6 - v)-th nearest genuine
+row. A glance at some near genuine rows settles that for most. A tie goes to the genuine row.
 """
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,37 +12,49 @@ from numpy.typing import NDArray
 
 from fraudsieve.arrays import Flags, Floats, Ints
 from fraudsieve.kernels import batches, in_parallel, kernel
+from fraudsieve.nearest import BATCH, BLOCK, Points, Room, Tree, in_blocks, nearest_lanes, search
 
 K = 5
-_BLOCK = 64  # training rows that are measured side by side
-_BATCH = 256  # rows that share each block while it is in the cache
+_GLANCE = 3  # blocks
 
 
-class Neighbours(NamedTuple):
-    """Each class's rows, shuffled, in the shape (blocks, features, 64) and padded with infinity."""
+class _Classes(NamedTuple):
+    """Each class's rows, as the blocks of a `Tree`."""
 
-    frauds: NDArray[Any]
-    genuine: NDArray[Any]
+    frauds: Points
+    genuine: Points
 
+
+class Neighbours(_Classes):
     @classmethod
     def of(cls, matrix: NDArray[Any], fraud: Flags) -> "Neighbours":
-        def blocks(rows: NDArray[Any]) -> NDArray[Any]:
-            padding = np.full((-len(rows) % _BLOCK, rows.shape[1]), np.inf, rows.dtype)
-            padded = np.concatenate([np.random.default_rng(0).permutation(rows), padding])
-            return np.ascontiguousarray(padded.reshape(-1, _BLOCK, rows.shape[1]).swapaxes(1, 2))
+        # Shuffled, so that a saved model does not show in which order its rows came.
+        order = np.random.default_rng(0).permutation(len(fraud))
+        classes = order[fraud[order]], order[~fraud[order]]
+        return cls(*(in_blocks(matrix[rows])[0] for rows in classes))
 
-        return cls(blocks(matrix[fraud]), blocks(matrix[~fraud]))
+    @cached_property
+    def _trees(self) -> tuple[Tree, Tree]:
+        return Tree.over(self.frauds), Tree.over(self.genuine)
+
+    def has_votes(self, matrix: NDArray[Any], votes: int) -> Flags:
+        """Whether at least this many of each row's five nearest neighbours are frauds."""
+        # Near rows go one after another, and so find the blocks they need in the cache.
+        order, trees = in_blocks(matrix.astype(self.frauds.dtype))[1], self._trees
+        rows = np.array(matrix[order], self.frauds.dtype, order="C")
+        answers = np.empty(len(rows), np.bool_)
+        in_parallel(
+            lambda part: _answer(*trees, rows[part], votes, Room.of(trees[0]), answers[part]),
+            batches(len(rows), BATCH),
+        )
+        return answers[np.argsort(order)]
 
     def votes(self, matrix: NDArray[Any]) -> Ints:
         """How many of each row's five nearest neighbours are frauds."""
-        votes = np.empty(len(matrix), np.int64)
-
-        def count(part: slice) -> None:
-            frauds = self._search(self.frauds, matrix[part])[0]
-            genuine = self._search(self.genuine, matrix[part], enough=frauds[:, 0])[0]
-            votes[part] = (frauds < genuine[:, ::-1]).sum(axis=1)
-
-        in_parallel(count, batches(len(matrix), _BATCH))
+        votes = np.zeros(len(matrix), np.int64)
+        for count in range(K):
+            rows = np.flatnonzero(votes == count)
+            votes[rows] += self.has_votes(matrix[rows], count + 1)
         return votes
 
     def predict(self, matrix: NDArray[Any]) -> Floats:
@@ -51,52 +64,27 @@ class Neighbours(NamedTuple):
     def contributions(self, matrix: NDArray[Any]) -> Floats:
         """How much nearer each feature is to the nearest fraud's than to the nearest genuine's."""
 
-        def gaps(blocks: NDArray[Any]) -> Floats:
-            nearest = self._search(blocks, matrix)[1]
-            return np.asarray((matrix - blocks[nearest // _BLOCK, :, nearest % _BLOCK]) ** 2)
+        def gaps(tree: Tree) -> Floats:
+            lanes = nearest_lanes(tree, np.array(matrix, tree.blocks.dtype, order="C"), 1)[:, 0]
+            return np.asarray((matrix - tree.blocks[lanes // BLOCK, :, lanes % BLOCK]) ** 2)
 
-        from_genuine, from_fraud = in_parallel(gaps, [self.genuine, self.frauds])
+        from_fraud, from_genuine = map(gaps, self._trees)
         return np.asarray(from_genuine - from_fraud)
 
     def is_sound(self, width: int) -> bool:
-        return all(blocks.shape[1:] == (width, _BLOCK) for blocks in self)
-
-    @staticmethod
-    def _search(
-        blocks: NDArray[Any], matrix: NDArray[Any], enough: Floats | float = -1.0
-    ) -> tuple[Floats, Ints]:
-        return _nearest(
-            blocks, np.array(matrix, blocks.dtype, order="C"), np.full(len(matrix), enough)
-        )
+        return all(len(blocks) and blocks.shape[1:] == (width, BLOCK) for blocks in self)
 
 
 @kernel
-def _nearest(blocks: NDArray[Any], rows: NDArray[Any], enough: Floats) -> tuple[Floats, Ints]:
-    """Each row's five least squared distances, and its nearest neighbour.
-
-    A row's search ends as soon as all five are within its `enough`.
-    """
-    least = np.full((len(rows), K), np.inf)
-    nearest = np.zeros(len(rows), np.int64)
-    squares = np.empty(_BLOCK, blocks.dtype)
-    for block in range(len(blocks)):
-        for row in range(len(rows)):
-            if least[row, K - 1] <= enough[row]:
-                continue
-            for lane in range(_BLOCK):
-                squares[lane] = 0
-            for feature in range(rows.shape[1]):
-                value = rows[row, feature]
-                for lane in range(_BLOCK):
-                    gap = blocks[block, feature, lane] - value
-                    squares[lane] += gap * gap
-            for lane in range(_BLOCK):
-                if squares[lane] < least[row, K - 1]:
-                    place = K - 1
-                    while place and squares[lane] < least[row, place - 1]:
-                        least[row, place] = least[row, place - 1]
-                        place -= 1
-                    least[row, place] = squares[lane]
-                    if place == 0:
-                        nearest[row] = block * _BLOCK + lane
-    return least, nearest
+def _answer(frauds: Tree, genuine: Tree, rows: Points, votes: int, room: Room, out: Flags) -> None:
+    to_fraud, to_genuine, lanes = np.empty(votes), np.empty(K + 1 - votes), np.empty(K, np.int64)
+    for row, query in enumerate(rows):
+        to_genuine[:] = np.inf
+        search(genuine, query, to_genuine, lanes, -1.0, _GLANCE, room)
+        to_fraud[:] = to_genuine[-1]
+        search(frauds, query, to_fraud, lanes, -1.0, len(frauds.blocks), room)
+        out[row] = to_fraud[-1] < to_genuine[-1]
+        if out[row]:
+            to_genuine[:] = np.nextafter(to_fraud[-1], np.inf)
+            search(genuine, query, to_genuine, lanes, to_fraud[-1], len(genuine.blocks), room)
+            out[row] = to_fraud[-1] < to_genuine[-1]

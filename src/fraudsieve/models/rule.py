@@ -4,6 +4,7 @@ It is from "Credit Card Fraud Detection: An Improved Strategy for High Recall Us
 Linear Regression", whose prose and pseudocode describe different rules.
 """
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ def decide(knn: Flags, lda: Flags, excess: Floats, *, prose: bool) -> Flags:
     return np.asarray(knn & lda & (excess > 0))
 
 
-class Rule(NamedTuple):
+class _Members(NamedTuple):
     frauds: NDArray[Any]
     genuine: NDArray[Any]
     lda: Floats
@@ -29,6 +30,8 @@ class Rule(NamedTuple):
     """Less its mean over the training rows, so that no answer depends on the rest of its batch."""
     prose: NDArray[np.bool_]
 
+
+class Rule(_Members):
     @classmethod
     def of(cls, matrix: NDArray[Any], fraud: Flags, *, prose: bool) -> "Rule":
         from sklearn.linear_model import LinearRegression  # slow to import
@@ -37,9 +40,24 @@ class Rule(NamedTuple):
         regression = Linear.of(LinearRegression().fit(exact, fraud - fraud.mean()))
         return cls(*Neighbours.of(matrix, fraud), lda.weights, regression.weights, np.array(prose))
 
+    @cached_property
+    def _neighbours(self) -> Neighbours:
+        return Neighbours(self.frauds, self.genuine)
+
+    def answers(self, matrix: NDArray[Any]) -> Flags:
+        """The rule's yes or no. Neighbours are looked for only where their vote decides it."""
+        lda, excess = Linear(self.lda).predict(matrix), Linear(self.regression).predict(matrix)
+        if_no, if_yes = (
+            decide(np.full(len(matrix), vote), lda > 0, excess, prose=bool(self.prose))
+            for vote in (False, True)
+        )
+        open_rows = np.flatnonzero(if_no != if_yes)
+        if_no[open_rows] = self._neighbours.has_votes(matrix[open_rows], K // 2 + 1)
+        return if_no
+
     def predict(self, matrix: NDArray[Any]) -> Floats:
         """Above 0 where the rule says fraud. Within each answer, the members' own scores rank."""
-        votes = Neighbours(self.frauds, self.genuine).votes(matrix)
+        votes = self._neighbours.votes(matrix)
         lda, excess = Linear(self.lda).predict(matrix), Linear(self.regression).predict(matrix)
         answer = decide(2 * votes > K, lda > 0, excess, prose=bool(self.prose))
         members = (votes / K + np.arctan(lda / 10) / np.pi + np.arctan(excess) / np.pi + 1) / 3
@@ -50,5 +68,5 @@ class Rule(NamedTuple):
         return Linear(self.lda).contributions(matrix)
 
     def is_sound(self, width: int) -> bool:
-        members = Neighbours(self.frauds, self.genuine), Linear(self.lda), Linear(self.regression)
+        members = self._neighbours, Linear(self.lda), Linear(self.regression)
         return all(member.is_sound(width) for member in members)

@@ -21,15 +21,17 @@ from fraudsieve.papers.protocol import (
     QUICK_TREES,
     DataSet,
     Parts,
+    Rows,
     Run,
     encoded,
     honestly,
-    measure,
+    measure_subsets,
     some,
     unconverged,
 )
 from fraudsieve.report.reproduction import Figures, Line, Reproduction, Sheet
 from fraudsieve.select import ExhaustiveSelector
+from fraudsieve.select.judge import Subset
 
 TITLE = (
     "Hybrid Feature Engineering Based on Customer Spending Behavior for Credit Card Anomaly and "
@@ -137,23 +139,19 @@ def reproduce(tables: Sequence[Table], run: Run) -> Reproduction:
         f"frauds, with {emptied[log.label == 0].sum():,} false alarms.",
         *_PAYSIM.notes(frame),
     ]
-    shortened = (
-        f"forests of {QUICK_TREES} trees; {_QUICK_EPOCHS} epochs at ten times the learning rate; "
-        f"searches that fit on {2 * _QUICK_ROWS:,} rows (the network for two epochs) and judge on "
-        f"{11 * _QUICK_ROWS:,}"
-    )
-    return Reproduction(TITLE, shortened if run.quick else None, sheets, notes)
+    searches = f"fit on {2 * _QUICK_ROWS:,} rows and judge on {11 * _QUICK_ROWS:,}"
+    shortened = f"the network's searches train for two epochs at a rate of 0.1, {searches}"
+    if run.quick:
+        shortened += f", as do the others; forests of {QUICK_TREES} trees; {_QUICK_EPOCHS} epochs "
+        shortened += "at ten times the learning rate"
+    return Reproduction(TITLE, shortened, sheets, notes)
 
 
-def _classifier(model: str, run: Run, *, searching: bool = False) -> Any:
+def _classifier(model: str, run: Run) -> Any:
     if model != "deep":
-        return run._replace(seed=42).classifier(
-            model, max_depth=60, **({"n_jobs": 1} if searching else {})
-        )
-    if not run.quick:
-        return DeepClassifier(random_state=run.seed)
-    rate, epochs = (0.1, 2) if searching else (0.01, _QUICK_EPOCHS)
-    return DeepClassifier(learning_rate=rate, epochs=epochs, random_state=run.seed)
+        return run._replace(seed=42).classifier(model, max_depth=60)
+    quick: dict[str, Any] = {"learning_rate": 0.01, "epochs": _QUICK_EPOCHS} if run.quick else {}
+    return DeepClassifier(random_state=run.seed, **quick)
 
 
 def _grid(
@@ -162,34 +160,32 @@ def _grid(
     """The figures of each setting and model, and each model's best subset of all the columns."""
     logger.info("Balancing")
     sampler = TomekBCBSMOTE(categorical_features=[names.index("type")], random_state=run.seed)
-    matrix, fraud = sampler.fit_resample(*parts.take(parts.fit))
-    fit, choose = np.arange(len(fraud)), parts.choose
-    if run.quick:
-        fit = some(fit, fraud, _QUICK_ROWS, _QUICK_ROWS, run.seed)
-        choose = np.random.default_rng(run.seed).permutation(choose)[: 11 * _QUICK_ROWS]
-    both = [
-        np.concatenate(pair)
-        for pair in zip((matrix[fit], fraud[fit]), parts.take(choose), strict=True)
-    ]
-    folds = [np.split(np.arange(len(fit) + len(choose)), [len(fit)])]
-    held, truth = parts.take(parts.test)
-    everything, raw = tuple(range(len(names))), tuple(range(len(names) - len(_AGGREGATES)))
-
-    figures, best = {}, {}
+    fit, choose = sampler.fit_resample(*parts.take(parts.fit)), parts.take(parts.choose)
+    widths = len(names) - len(_AGGREGATES), len(names)
+    figures: dict[tuple[str, str], Figures] = {}
+    best = {}
     with unconverged():
         for model in _MODELS:
             logger.info("Searching subsets for the %s model", model)
-            search = ExhaustiveSelector(_classifier(model, run, searching=True), cv=folds).fit(
-                *both
-            )
-            # The subsets of the raw columns are among those of all columns.
-            scores = {
-                subset: score for subset, score in search.scores_.items() if subset[-1] in raw
-            }
-            subsets = raw, everything, max(scores, key=scores.__getitem__), search.best_subsets_[0]
-            for setting, columns in zip(_PUBLISHED, subsets, strict=True):
-                logger.info("Fitting the %s model: %s", model, setting)
-                classifier = _classifier(model, run).fit(matrix[:, columns], fraud)
-                figures[setting, model] = measure(classifier, held[:, columns], truth, _FIGURES)
+            subsets = [tuple(range(width)) for width in widths]
+            subsets += [_best_subset(model, fit, choose, width, run) for width in widths]
+            logger.info("Fitting the %s model", model)
+            test = parts.take(parts.test)
+            found = measure_subsets(_classifier(model, run), fit, test, subsets, _FIGURES)
+            figures |= dict(zip(product(_PUBLISHED, [model]), found, strict=True))
             best[model] = " ".join(names[i] for i in subsets[-1])
     return figures, best
+
+
+def _best_subset(model: str, fit: Rows, choose: Rows, width: int, run: Run) -> Subset:
+    """Among the first `width` columns."""
+    classifier = _classifier(model, run)
+    if model == "deep":
+        classifier.set_params(learning_rate=0.1, epochs=2)
+    if run.quick or model == "deep":
+        few = some(np.arange(len(fit[1])), fit[1], _QUICK_ROWS, _QUICK_ROWS, run.seed)
+        judges = np.random.default_rng(run.seed).permutation(len(choose[1]))[: 11 * _QUICK_ROWS]
+        fit, choose = (fit[0][few], fit[1][few]), (choose[0][judges], choose[1][judges])
+    matrix, fraud = (np.concatenate(pair) for pair in zip(fit, choose, strict=True))
+    folds = [np.split(np.arange(len(fraud)), [len(fit[1])])]
+    return ExhaustiveSelector(classifier, cv=folds).fit(matrix[:, :width], fraud).best_subsets_[0]

@@ -12,14 +12,13 @@ from sklearn.preprocessing import MinMaxScaler
 
 from fraudsieve.data.read import Table
 from fraudsieve.durations import SECOND
-from fraudsieve.kernels import in_parallel
 from fraudsieve.papers.protocol import (
     QUICK_TREES,
     DataSet,
     Parts,
     Run,
     honestly,
-    measure,
+    measure_subsets,
     some,
     unconverged,
 )
@@ -158,7 +157,7 @@ def _search(parts: Parts, run: Run) -> list[tuple[int, ...]]:
         fit, choose = (
             some(r, parts.fraud, len(r), _QUICK_GENUINE // 2, run.seed) for r in (fit, choose)
         )
-    forest = run.classifier("forest", n_jobs=1)
+    forest = run.classifier("forest")
     selector = GeneticSelector(forest, cv=[(fit, choose)], random_state=run.seed, **size)
     return selector.fit(parts.matrix, parts.fraud).best_subsets_
 
@@ -172,13 +171,16 @@ def _grid(
         matrix, fraud = SMOTE(sampling_strategy=share, random_state=run.seed).fit_resample(
             matrix, fraud
         )
-    held, truth = parts.take(parts.test)
-
-    def figures(cell: tuple[str, str]) -> Figures:
-        logger.info("%s: %s%s", *cell, ", after SMOTE" * smote)
-        columns, classifier = subsets[cell[0]], run.classifier(cell[1], n_jobs=1)
-        return measure(classifier.fit(matrix[:, columns], fraud), held[:, columns], truth, _FIGURES)
-
-    cells = list(product(subsets, _MODELS))
-    with unconverged():
-        return dict(zip(cells, in_parallel(figures, cells), strict=True))
+    figures: dict[tuple[str, str], Figures] = {}
+    for model in _MODELS:
+        logger.info("Fitting the %s model%s", model, ", after SMOTE" * smote)
+        with unconverged():
+            found = measure_subsets(
+                run.classifier(model),
+                (matrix, fraud),
+                parts.take(parts.test),
+                [*subsets.values()],
+                _FIGURES,
+            )
+        figures |= dict(zip(product(subsets, [model]), found, strict=True))
+    return {cell: figures[cell] for cell in product(subsets, _MODELS)}

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from sklearn import metrics
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from fraudsieve.arrays import Flags, Floats, Ints
@@ -18,10 +18,15 @@ from fraudsieve.data.survey import Survey
 from fraudsieve.detector import training
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation.split import Split
+from fraudsieve.kernels import in_parallel
 from fraudsieve.models.baselines import baseline
+from fraudsieve.report.reproduction import Figures
+from fraudsieve.select.judge import Subset
+from fraudsieve.select.shortcuts import kind_of, shortcut
 from fraudsieve.settings import Goal, Hints
 
 QUICK_TREES = 10
+Rows = tuple[Floats, Flags]
 
 
 class Run(NamedTuple):
@@ -78,7 +83,7 @@ class Parts(NamedTuple):
     choose: Ints
     test: Ints
 
-    def take(self, rows: Ints) -> tuple[Floats, Flags]:
+    def take(self, rows: Ints) -> Rows:
         return self.matrix[rows], self.fraud[rows]
 
     def filled(self) -> "Parts":
@@ -117,19 +122,41 @@ def unconverged() -> AbstractContextManager[None]:
     return warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
 
 
-def measure(
-    classifier: Any, matrix: NDArray[Any], fraud: Flags, names: Sequence[str]
-) -> list[float | None]:
-    """The named figures, in percent."""
-    said = classifier.predict(matrix)
+def measure(classifier: Any, fit: Rows, held: Rows, names: Sequence[str]) -> Figures:
+    """Fit the classifier, and give the named figures on the held-out rows, in percent."""
+    fitted, score = clone(classifier).fit(*fit), None
+    if "average precision" in names:
+        score = fitted.decision_function(held[0])
+    return _figures(fitted.predict(held[0]), score, held[1], names)
+
+
+def measure_subsets(
+    classifier: Any, fit: Rows, held: Rows, subsets: Sequence[Subset], names: Sequence[str]
+) -> list[Figures]:
+    """As `measure`, for each subset of the columns. Trees are grown as the selectors grow them."""
+    kind = kind_of(classifier)
+    trees = shortcut(classifier, *fit, held[0]) if kind and kind.is_exact else None
+
+    def figures(subset: Subset) -> Figures:
+        if trees is None:
+            return measure(
+                classifier, (fit[0][:, subset], fit[1]), (held[0][:, subset], held[1]), names
+            )
+        share = trees.predict([subset])[0]
+        return _figures(share > trees.cutoff, share, held[1], names)
+
+    distinct = dict.fromkeys(subsets)
+    found = dict(zip(distinct, in_parallel(figures, distinct), strict=True))
+    return [found[subset] for subset in subsets]
+
+
+def _figures(said: Flags, score: Floats | None, fraud: Flags, names: Sequence[str]) -> Figures:
     figures = {
         "accuracy": lambda: metrics.accuracy_score(fraud, said),
         "precision": lambda: metrics.precision_score(fraud, said, zero_division=0),
         "recall": lambda: metrics.recall_score(fraud, said),
         "F1": lambda: metrics.f1_score(fraud, said),
         "AUPR of hard labels": lambda: metrics.average_precision_score(fraud, said),
-        "average precision": lambda: metrics.get_scorer("average_precision")(
-            classifier, matrix, fraud
-        ),
+        "average precision": lambda: metrics.average_precision_score(fraud, score),
     }
     return [100 * float(figures[name]()) for name in names]

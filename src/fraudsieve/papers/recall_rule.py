@@ -110,4 +110,4 @@ def _closed(frame: pl.DataFrame, label: str, run: Run) -> Parts:
 
 def _figures(name: str, parts: Parts, fit: Ints, test: Ints, run: Run) -> Figures:
     classifier = RecallRuleClassifier(name) if name in _READINGS else run.classifier(name)
-    return measure(classifier.fit(*parts.take(fit)), *parts.take(test), _FIGURES)
+    return measure(classifier, parts.take(fit), parts.take(test), _FIGURES)

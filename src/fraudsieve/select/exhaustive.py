@@ -5,7 +5,8 @@ from math import comb
 from typing import Any
 
 from fraudsieve.errors import InputError
-from fraudsieve.select.base import Judge, SubsetSearch
+from fraudsieve.select.base import SubsetSearch
+from fraudsieve.select.judge import Judge
 
 
 class ExhaustiveSelector(SubsetSearch):

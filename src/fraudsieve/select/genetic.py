@@ -9,7 +9,8 @@ from sklearn.utils import check_random_state
 
 from fraudsieve.arrays import Flags, Floats, Ints
 from fraudsieve.errors import check_choice, check_range
-from fraudsieve.select.base import Judge, Subset, SubsetSearch
+from fraudsieve.select.base import SubsetSearch
+from fraudsieve.select.judge import Judge, Subset
 
 _TOURNAMENT = 3
 _ATTEMPTS = 20  # at a child that has not been scored before
@@ -104,7 +105,7 @@ class GeneticSelector(SubsetSearch):
         while True:
             judge.score(living)
             living = judge.ranked(living)
-            self.history_.append(judge.scores[judge.ranked(judge.scores)[0]])
+            self.history_.append(float(np.fmax.reduce(list(judge.scores.values()))))
             stale = self.history_[-self.patience - 1 :].count(self.history_[-1]) > self.patience
             if stale or len(self.history_) == self.generations:
                 return
