@@ -8,7 +8,6 @@ import argparse
 import time
 import warnings
 from collections.abc import Callable
-from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -131,20 +130,20 @@ def exhaustive(table: Table, estimator: Any) -> tuple[float, ExhaustiveSelector]
 
 def tree(table: Table) -> None:
     seconds, found = exhaustive(table, DecisionTreeClassifier(random_state=0))
-    some = sample(found.scores_, 30)
+    some = sample(found.scores_, 100)
     jobs = [(DecisionTreeClassifier(random_state=seed), s) for s in some for seed in (0, 1)]
     each, scores = fit_each(table, jobs, "f1")
     ours = np.abs([found.scores_[subset] for subset in some] - scores[::2])
     seeds = np.abs(scores[1::2] - scores[::2])
     answer = f"F1 differs by {ours.mean():.4f} (most {ours.max():.4f}); "
     answer += f"two seeds by {seeds.mean():.4f} ({seeds.max():.4f})"
-    show("Exhaustive, tree", table, seconds, "mlxtend, 30 of 1,023", each * 1023, answer)
+    show("Exhaustive, tree", table, seconds, "mlxtend, 100 of 1,023", each * 1023, answer)
 
 
 def forest(table: Table) -> None:
     model = RandomForestClassifier(max_depth=60, random_state=42)
     seconds, found = exhaustive(table, model)
-    some = sample(combinations_of(table), 6)
+    some = sample(found.scores_, 6)
     each, sampled = fit_each(table, [(model, subset) for subset in some], "f1")
     jobs = [(model, subset) for subset in found.best_subsets_[:3]]
     jobs.append((clone(model).set_params(random_state=1), found.best_subsets_[0]))
@@ -152,11 +151,6 @@ def forest(table: Table) -> None:
     answer = f"peer's F1: our winner {best[0]:.4f} (another seed {best[3]:.4f}), "
     answer += f"best of the others it tried {max(*sampled, *best[1:3]):.4f}"
     show("Exhaustive, forest", table, seconds, "mlxtend, 6 of 1,023", each * 1023, answer)
-
-
-def combinations_of(table: Table) -> list[tuple[int, ...]]:
-    columns = range(table.X.shape[1])
-    return [subset for size in columns for subset in combinations(columns, size + 1)]
 
 
 def logistic(table: Table) -> None:
@@ -180,7 +174,7 @@ def genetic(table: Table) -> None:
     def bagged(subset: Any) -> LGBMClassifier:
         share = int(np.sqrt(len(subset))) / len(subset)
         settings = {"subsample": 0.632, "subsample_freq": 1, "feature_fraction_bynode": share}
-        return LGBMClassifier("rf", n_jobs=1, verbose=-1, **settings)
+        return LGBMClassifier(boosting_type="rf", n_jobs=1, verbose=-1, **settings)
 
     some = sample(found.scores_, 12)
     light, light_scores = fit_each(table, [(bagged(subset), subset) for subset in some], scoring)
@@ -228,7 +222,7 @@ def rule(table: Table) -> None:
 
 
 def network(table: Table) -> None:
-    """The time that ten more epochs add to a fit, with the batches and layers of the paper."""
+    """The time that 50 more epochs add to a fit, with the batches and layers of the paper."""
     import keras
 
     table = table.scaled()
@@ -240,15 +234,15 @@ def network(table: Table) -> None:
     peer = keras.Sequential([*layers, keras.layers.Dense(2, "softmax")])
     peer.compile(keras.optimizers.SGD(0.001), "sparse_categorical_crossentropy")
     peer.fit(X, y, 256, verbose=0)
-    theirs = timed(lambda: peer.fit(X, y, 256, epochs=10, verbose=0))[0]
-    fits = [timed(lambda n=n: DeepClassifier(epochs=n).fit(X, y)) for n in (1, 1, 11)]
+    theirs = timed(lambda: peer.fit(X, y, 256, epochs=50, verbose=0))[0]
+    fits = [timed(lambda n=n: DeepClassifier(epochs=n).fit(X, y)) for n in (1, 1, 51)]
     later, truth = table.X[table.fit :], table.y[table.fit :]
     scores = fits[2][1].decision_function(later), peer.predict(later, 4096, verbose=0)[:, 1]
     answer = "AP on later rows {:.3f} and {:.3f}".format(
         *(average_precision_score(truth, score) for score in scores)
     )
     name = f"Keras on {keras.backend.backend()}"
-    show("One epoch", table, (fits[2][0] - fits[1][0]) / 10, name, theirs / 10, answer)
+    show("One epoch", table, (fits[2][0] - fits[1][0]) / 50, name, theirs / 50, answer)
 
 
 WORK = {

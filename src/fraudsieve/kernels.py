@@ -16,10 +16,21 @@ CORES: int = numba.config.NUMBA_NUM_THREADS
 
 def kernel(function: F, **options: Any) -> F:
     """Compile on first use, without the GIL, and with NaN for 0 / 0 as in NumPy."""
-    compiled = numba.njit(nogil=True, error_model="numpy", forceinline=True, **options)(function)
+    options = {"nogil": True, "error_model": "numpy", "forceinline": True} | options
+    compiled = numba.njit(**options)(function)
     with suppress(RuntimeError):  # no folder is writable: compile in each process instead
         compiled.enable_caching()
     return cast(F, compiled)
+
+
+def bare_kernel(function: F) -> F:
+    """A kernel that makes no array, and so need not count references to those it is passed."""
+    return kernel(function, _nrt=False)
+
+
+def hot_loop(function: F) -> F:
+    """A bare kernel that is compiled apart, so that it has the processor's registers to itself."""
+    return kernel(function, _nrt=False, forceinline=False)
 
 
 def summing_kernel(function: F) -> F:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fraudsieve.arrays import Floats, Ints
-from fraudsieve.kernels import batches, in_parallel, kernel, summing_kernel
+from fraudsieve.kernels import bare_kernel, batches, in_parallel, kernel, summing_kernel
 
 BLOCK = 64
 BATCH = 256  # rows in one thread's task
@@ -68,13 +68,13 @@ def _each(tree: Tree, queries: Points, lanes: Ints) -> None:
     _search_each(tree, queries, np.full(lanes.shape, np.inf), lanes, Room.of(tree))
 
 
-@kernel
+@bare_kernel
 def _search_each(tree: Tree, queries: Points, least: Floats, lanes: Ints, room: Room) -> None:
     for row in range(len(queries)):
         search(tree, queries[row], least[row], lanes[row], -1.0, len(tree.blocks), room)
 
 
-@kernel
+@bare_kernel
 def search(
     tree: Tree, query: Points, least: Floats, lanes: Ints, enough: float, most: int, room: Room
 ) -> None:
@@ -110,7 +110,7 @@ def search(
                 least[place], lanes[place] = squares[lane], start * BLOCK + lane
 
 
-@kernel
+@bare_kernel
 def _any_within(blocks: Points, block: int, query: Points, limit: float, squares: Points) -> bool:
     """Sum a block's squared distances, and give up once all have reached the limit."""
     for lane in range(BLOCK):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fraudsieve.arrays import Flags, Floats, Ints, Matrix
-from fraudsieve.kernels import kernel
+from fraudsieve.kernels import bare_kernel, hot_loop, kernel
 from fraudsieve.select.splits import (
     FRAUD,
     MOST_WEIGHT,
@@ -145,7 +145,7 @@ def grow(
             first, in_place = last, False
 
 
-@kernel
+@bare_kernel
 def _root(fraud: Flags, held: int, subsets: int, seed: int, bootstrap: bool, room: Room) -> _Node:
     drawn, entries = room.spare, room.entries
     for row in range(len(fraud)):
@@ -170,7 +170,7 @@ def _root(fraud: Flags, held: int, subsets: int, seed: int, bootstrap: bool, roo
     return _Node(0, genuine_end, end, end + held, rows, 0, subsets, 0, seed, 0)
 
 
-@kernel
+@bare_kernel
 def _children(
     columns: Columns,
     held: Matrix,
@@ -183,22 +183,16 @@ def _children(
 ) -> tuple[_Node, _Node]:
     """Write the two children from `target` on. Rows keep their order, which the caches like."""
     entries, spare, line = room.entries, room.spare, np.uint64(feature)
-    left, right = target, 0
-    left_genuine = right_genuine = 0
-    # Distances from the cut wrap around, so the least and the greatest are the rows on each side.
-    above, below, beyond = np.uint32(2**32 - 1), np.uint32(0), np.uint32(cut + 1)
-    for start, end in ((node.start, node.genuine_end), (node.genuine_end, node.fraud_end)):
-        left_genuine, right_genuine = left, right
-        for i in range(start, end):
-            entry = entries[np.uint64(i)]
-            place = columns.place[line, np.uint64(entry >> WEIGHT_BITS)]
-            entries[np.uint64(left)] = spare[np.uint64(right)] = entry
-            left, right = left + (place < beyond), right + (place >= beyond)
-            distance = np.uint32(place - beyond)
-            above, below = min(above, distance), max(below, distance)
-    left_frauds, right_frauds = left, right
-    threshold = np.float64(columns.values[line, np.uint32(beyond + above)]) / 2
-    threshold += np.float64(columns.values[line, np.uint32(beyond + below)]) / 2
+    place, beyond = columns.place[feature], np.uint32(cut + 1)
+    ends = node.start, node.genuine_end, node.fraud_end
+    left, above, below = _part(place, beyond, entries[ends[0] : ends[1]], entries[target:], spare)
+    left_genuine, right_genuine = target + left, ends[1] - ends[0] - left
+    outs = entries[left_genuine:], spare[right_genuine:]
+    near = _part(place, beyond, entries[ends[1] : ends[2]], *outs)
+    left = left_frauds = left_genuine + near[0]
+    right = right_frauds = ends[2] - ends[0] - (left - target)
+    threshold = np.float64(columns.values[line, np.uint32(beyond + min(above, near[1]))]) / 2
+    threshold += np.float64(columns.values[line, np.uint32(beyond + max(below, near[2]))]) / 2
     for i in range(node.fraud_end, node.end):
         row = entries[np.uint64(i)]
         entries[np.uint64(left)] = spare[np.uint64(right)] = row
@@ -216,7 +210,25 @@ def _children(
     )
 
 
-@kernel
+@hot_loop
+def _part(
+    place: Words, beyond: np.uint32, entries: Words, lefts: Words, rights: Words
+) -> tuple[int, np.uint32, np.uint32]:
+    """How many entries go left, and the least and the greatest distance from the cut.
+
+    Distances wrap around, so those two are the nearest rows on each side.
+    """
+    left, above, below = 0, np.uint32(2**32 - 1), np.uint32(0)
+    for i in range(len(entries)):
+        entry = lefts[np.uint64(left)] = rights[np.uint64(i - left)] = entries[i]
+        own = place[np.uint64(entry >> WEIGHT_BITS)]
+        left += own < beyond
+        distance = np.uint32(own - beyond)
+        above, below = min(above, distance), max(below, distance)
+    return left, above, below
+
+
+@bare_kernel
 def _next(state: int) -> int:
     """64 random bits that follow from these, by multiplying and folding."""
     bits = np.uint64(state) + np.uint64(0x9E3779B97F4A7C15)
@@ -225,6 +237,6 @@ def _next(state: int) -> int:
     return int(np.int64(bits))
 
 
-@kernel
+@bare_kernel
 def _below(bits: int, limit: int) -> int:
     return ((bits >> 32) & 0xFFFFFFFF) * limit >> 32

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fraudsieve.arrays import Codes, Flags, Ints, Matrix
-from fraudsieve.kernels import in_parallel, kernel
+from fraudsieve.kernels import bare_kernel, hot_loop, in_parallel
 
 Words = NDArray[np.uint32]
 
@@ -82,7 +82,7 @@ class Tally(NamedTuple):
         return cls(np.empty(_BINS + 1, np.int64), np.zeros(_BINS, bool), runs, listed, weights)
 
 
-@kernel
+@bare_kernel
 def _number(
     out: Columns, feature: int, values: Matrix, order: Ints, fraud: Flags, merged: bool
 ) -> None:
@@ -101,7 +101,7 @@ def _number(
     out.runs[feature] = run + 1
 
 
-@kernel
+@bare_kernel
 def _impurity(rules: Rules, rows: Counts) -> float:
     """Times the weight of the rows. NaN for none."""
     a, b = float(rows & (FRAUD - 1)), rules.fraud_weight * (rows >> 32)
@@ -110,12 +110,12 @@ def _impurity(rules: Rules, rows: Counts) -> float:
     return a * b / (a + b)
 
 
-@kernel
+@bare_kernel
 def _cost(rules: Rules, node: Counts, left: Counts) -> float:
     return _impurity(rules, left) + _impurity(rules, node - left)
 
 
-@kernel
+@bare_kernel
 def _better(best: Split, rules: Rules, node: Counts, run: int, left: Counts) -> Split:
     cost = _cost(rules, node, left)
     if rules.least_leaf > 1:
@@ -124,7 +124,7 @@ def _better(best: Split, rules: Rules, node: Counts, run: int, left: Counts) -> 
     return (cost, run, left) if cost < best[0] else best
 
 
-@kernel
+@bare_kernel
 def best_split(
     columns: Columns,
     feature: int,
@@ -150,10 +150,7 @@ def best_split(
     for i in range(count):
         bins[i] = 0
     for kind in range(2):
-        for i in range(edges[kind], edges[kind + 1]):
-            entry = entries[np.uint64(i)]
-            own = run[np.uint64(entry >> WEIGHT_BITS)]
-            bins[np.uint64(own >> shift)] += (entry & MOST_WEIGHT) << (32 * kind)
+        _count(run, entries[edges[kind] : edges[kind + 1]], shift, FRAUD if kind else 1, bins)
 
     # From here on a bin holds the rows before it. With a least leaf, any threshold can win.
     worth_listing = FRAUD if rules.least_leaf == 1 else 1
@@ -181,7 +178,15 @@ def best_split(
     return _within_bins(run, entries, edges, shift, best, node, rules, tally) if opened else best
 
 
-@kernel
+@hot_loop
+def _count(run: Words, entries: Words, shift: int, unit: int, bins: Ints) -> None:
+    for i in range(len(entries)):
+        entry = entries[i]
+        own = run[np.uint64(entry >> WEIGHT_BITS)]
+        bins[np.uint64(own >> (shift & 31))] += (entry & MOST_WEIGHT) * unit
+
+
+@bare_kernel
 def _by_rare_rows(
     run: Words,
     entries: Words,
@@ -209,12 +214,12 @@ def _by_rare_rows(
     return best
 
 
-@kernel
+@bare_kernel
 def _unpacked(lane: np.uint32) -> Counts:
     return int(np.int64(lane) >> 16) * FRAUD + int(np.int64(lane) & 0xFFFF)
 
 
-@kernel
+@bare_kernel
 def _within_bins(
     run: Words,
     entries: Words,
@@ -247,7 +252,7 @@ def _within_bins(
     return best
 
 
-@kernel
+@bare_kernel
 def _sort(values: Codes, count: int) -> None:
     """Shell's sort of the first few values, for which the library's set-up would cost more."""
     gap = 1
