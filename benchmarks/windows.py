@@ -43,14 +43,15 @@ def with_fraudsieve(frame: pl.DataFrame) -> list[np.ndarray]:
     windows = tuple(days * DAY for days in DAYS)
     plan = Plan([], [Block("velocity", ("card",), windows), Block("risk", ("terminal",), windows)])
     log = Log(
-        frame.select("card", "terminal"),
+        frame.select("card", "terminal", "amount"),
         time=frame["t"].to_numpy() * SECOND,
-        amount=frame["amount"].to_numpy(writable=True),
         label=frame["fraud"].to_numpy().astype(np.int8),
         reported=np.full(len(frame), NEVER),
         delay=DELAY * DAY,
     )
-    roles = Roles(columns=dict.fromkeys(log.frame.columns, Column("identifier")))
+    roles = Roles(
+        amount="amount", columns=dict.fromkeys(["card", "terminal"], Column("identifier"))
+    )
     matrix = plan.build(Source(log, roles), np.arange(len(frame)))
     return [matrix[:, column] for column in (*range(6), *range(8, 14))]
 

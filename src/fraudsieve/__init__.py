@@ -12,13 +12,17 @@ if TYPE_CHECKING:
     from fraudsieve.detector import Detector, load
     from fraudsieve.explore import build_features, inspect
     from fraudsieve.papers import reproduce
+    from fraudsieve.serve.exporting import export
+    from fraudsieve.serve.service import Service
 
 __all__ = [
     "Detector",
     "InputError",
+    "Service",
     "balance",
     "build_features",
     "compare",
+    "export",
     "inspect",
     "load",
     "models",
@@ -35,6 +39,8 @@ __getattr__ = on_first_use(
         "inspect": "explore",
         "compare": "comparison",
         "reproduce": "papers",
+        "Service": "serve.service",
+        "export": "serve.exporting",
         "simulate": "data.simulate",
         "balance": "",
         "models": "",

@@ -27,3 +27,11 @@ def is_card_number(text: str) -> bool:
     digits = [int(character) for character in reversed(text) if character.isdigit()]
     doubled = sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])
     return (sum(digits[::2]) + doubled) % 10 == 0
+
+
+PAYMENT_CARD = r"[2-6]\d{12,18}"
+
+
+def could_be_card(text: str) -> bool:
+    """Whether a number also has a payment card's length and first digit."""
+    return re.fullmatch(PAYMENT_CARD, text) is not None and is_card_number(text)

@@ -38,9 +38,9 @@ def summing_kernel(function: F) -> F:
     return kernel(function, fastmath={"reassoc", "contract"})
 
 
-def in_parallel(work: Callable[[T], R], items: Collection[T]) -> list[R]:
+def in_parallel(work: Callable[[T], R], items: Collection[T], threads: bool = True) -> list[R]:
     """Map on threads, which unlike Numba's own parallel layer survive a fork."""
-    if len(items) <= 1:
+    if len(items) <= 1 or not threads:
         return list(map(work, items))
     with ThreadPoolExecutor(CORES) as pool:
         return list(pool.map(work, items))

@@ -53,8 +53,8 @@ logs = st.lists(payments(), min_size=15, max_size=40)
 delays = st.sampled_from([0, DAY, 2 * DAY])
 
 
-def build(log, delay, rows=slice(None), plan=PLAN):
-    roles = Roles(
+def roles_with(delay):
+    return Roles(
         label="label",
         time=Clock(("time",), "us"),
         label_time=Clock(("reported",), "us"),
@@ -65,6 +65,10 @@ def build(log, delay, rows=slice(None), plan=PLAN):
         columns=dict.fromkeys(["card", "shop"], Column("identifier"))
         | dict.fromkeys(["amount", "latitude", "longitude"], Column("number")),
     )
+
+
+def build(log, delay, rows=slice(None), plan=PLAN):
+    roles = roles_with(delay)
     typed, places = read_log([Table("log", pl.DataFrame(log, SCHEMA, orient="row"))], roles)
     return plan.build(Source(typed, roles), places[rows])
 

@@ -21,6 +21,8 @@ INTERRUPTED = 130
 def main() -> NoReturn:
     # Importing Numba and Polars makes many lasting objects, which the collector need not walk.
     gc.set_threshold(200_000)
+    # By default LightGBM's idle threads spin so long that one other busy process stalls training.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     status = run(sys.argv[1:])
     gc.freeze()
     sys.exit(status)

@@ -244,6 +244,47 @@ def reproduce(
     _print(fraudsieve.reproduce(paper, data, quick=quick, seed=seed), json)
 
 
+@app.command(sort_key=4.5)
+def serve(
+    model: ModelFolder,
+    /,
+    *,
+    state: Path,
+    past: Past | None = None,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+) -> None:
+    """Decide on payments over HTTP, and remember them. On SIGHUP, load MODEL again.
+
+    Parameters
+    ----------
+    state
+        The folder for the payments, labels and decisions. It is all that a restart needs.
+    host
+        Default: 127.0.0.1. An address that others can reach needs a token in FRAUDSIEVE_TOKEN.
+    port
+        Default: 8000. With 0, any free one.
+    """
+    from fraudsieve.serve.process import serve
+
+    serve(model, state, host=host, port=port, **_settings(past))
+
+
+@app.command(sort_key=4.6)
+def export(state: Path, /, *, output: Annotated[Path, _OUTPUT]) -> None:
+    """Write a service's payments as a log to train on. The service may be running.
+
+    Parameters
+    ----------
+    state
+        The folder that serve was given.
+    output
+        A .csv or .parquet file.
+    """
+    _check_table(output, [])
+    _write(fraudsieve.export(state), output)
+
+
 @app.command(sort_key=8)
 def simulate(
     *, output: Annotated[Path, _OUTPUT], rows: int = 200_000, days: int = 150, seed: Seed = 0

@@ -7,7 +7,7 @@ import polars as pl
 
 from fraudsieve.errors import InputError
 
-_BLANKS = ["", "-", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", r"\n"]
+BLANKS = ["", "-", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", r"\n"]
 _FRAUD = ["1", "1.0", "true", "t", "yes", "y", "fraud", "fraudulent", "chargeback"]
 _GENUINE = ["0", "0.0", "false", "f", "no", "n", "legit", "legitimate", "genuine", "normal", "ok"]
 _GENUINE += ["valid", "not fraud", "not_fraud", "non-fraud", "non_fraud", "no fraud", "nonfraud"]
@@ -59,7 +59,7 @@ def text(column: pl.Series) -> pl.Series:
     """Trimmed text, with every spelling of "no value" as null."""
     trimmed = column.cast(pl.String).str.strip_chars()
     short = where(trimmed.str.len_bytes() <= 4, trimmed)
-    return where(~short.str.to_lowercase().is_in(_BLANKS).fill_null(False), trimmed)
+    return where(~short.str.to_lowercase().is_in(BLANKS).fill_null(False), trimmed)
 
 
 def categories(column: pl.Series) -> pl.Series:

@@ -4,15 +4,16 @@ import numpy as np
 import polars as pl
 
 from fraudsieve.cards import LONG_NUMBER
-from fraudsieve.data import cells, names, times
+from fraudsieve.data import cells, names, times, tokens
 from fraudsieve.data.roles import Column
 
-IDENTIFIER = "an identifier: its history can count, its value would be memorised"
 _FEW_VALUES = 20
 
 
 def classify(column: pl.Series, date_format: str | None) -> Column:
     """How to read a column, going by its name and its values."""
+    if tokens.fingerprints(column):
+        return Column("identifier")
     if times.looks_like_dates(column):
         remedy = f"Write it as 2024-01-31, or pass --ignore {column.name}."
         return Column("date", times.find_format(column, remedy, date_format))

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import msgspec
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from fraudsieve.arrays import Floats, Ints
-from fraudsieve.data import cells, times
+from fraudsieve.data import cells, times, tokens
 from fraudsieve.data.read import Table
 from fraudsieve.data.roles import Column, Roles
 from fraudsieve.durations import DAY, MINUTE, NEVER
@@ -28,7 +29,6 @@ class Log:
     frame: pl.DataFrame
     """The columns of `Roles.columns`: floats, text, or dates as microseconds."""
     time: Ints | None
-    amount: Floats | None
     label: NDArray[np.int8]
     """1 for fraud, 0 for genuine, -1 for unknown."""
     reported: Ints
@@ -43,10 +43,19 @@ class Log:
             self,
             frame=self.frame[rows],
             time=None if self.time is None else self.time[rows],
-            amount=None if self.amount is None else self.amount[rows],
             label=self.label[rows],
             reported=self.reported[rows],
         )
+
+    def numbers(self, name: str | None) -> Floats:
+        if name is None:
+            return np.full(len(self), np.nan)
+        return self.frame[name].cast(pl.Float64).to_numpy()
+
+    def looked_up(self, name: str, known: dict[str, float], other: float) -> Floats:
+        column = self.frame[name]
+        codes = column.replace_strict(known, default=other, return_dtype=pl.Float64)
+        return np.where(column.is_null(), np.nan, codes)
 
     @cached_property
     def known_at(self) -> Ints:
@@ -60,35 +69,55 @@ def read_log(
     tables: Sequence[Table], roles: Roles, chargebacks: pl.DataFrame | None = None
 ) -> tuple[Log, Ints]:
     """The log of these tables, and for each of their rows, in order, its place in the log."""
-    frames = []
-    for table in tables:
-        with cells.located(table):
-            frames.append(_typed(table, roles, listed_frauds=chargebacks is not None))
-    frame = pl.concat(f.with_columns(pl.lit(i).alias(FILE)) for i, f in enumerate(frames))
-    places = np.arange(len(frame))
-    if len(frames) > 1:
-        frame, places = _count_once(frame, [table.name for table in tables], roles)
-    if chargebacks is not None:
-        listed = frame.select(ID, TIME).join(chargebacks, on=ID)
-        if repeats_payment_time(listed[TIME], listed[REPORTED]):
-            chargebacks = chargebacks.drop(REPORTED)
-        frame = frame.update(chargebacks, on=ID, maintain_order="left")
+    frame, places = read_payments(tables, roles, chargebacks)
     content = frame.select(TIME, LABEL, *sorted(roles.columns)).hash_rows()
     order = frame.select(pl.arg_sort_by(TIME, content)).to_series().to_numpy()
     frame = frame[order]
     rank = np.empty(len(order), np.int64)
     rank[order] = np.arange(len(order))
-    # A label dated before its payment is a placeholder, so the delay applies.
-    reported = frame.select(pl.when(pl.col(REPORTED) >= pl.col(TIME)).then(REPORTED))[REPORTED]
     log = Log(
         frame=frame.select(pl.col(FILE), *(frame[name] for name in roles.columns)),
         time=frame[TIME].to_numpy(writable=True) if roles.time else None,
-        amount=frame[roles.amount].to_numpy(writable=True) if roles.amount else None,
         label=frame[LABEL].fill_null(-1).to_numpy(),
-        reported=reported.fill_null(NEVER).to_numpy(),
+        reported=frame[REPORTED].fill_null(NEVER).to_numpy(),
         delay=roles.delay,
     )
     return log, rank[places]
+
+
+def read_payments(
+    tables: Sequence[Table],
+    roles: Roles,
+    chargebacks: pl.DataFrame | None,
+    key: tokens.Key | None = None,
+) -> tuple[pl.DataFrame, Ints]:
+    """Each payment once, typed and with its label, and each row's place among them.
+
+    With a `key`, or beside the service's tokens, ids become tokens.
+    """
+    hashed, key = tokens.plan_hashing(tables, roles, key)
+    roles = msgspec.structs.replace(
+        roles, columns=roles.columns | dict.fromkeys(hashed, Column("identifier"))
+    )
+    frames = []
+    for table in tables:
+        with cells.located(table):
+            frames.append(_typed(table, roles, listed_frauds=chargebacks is not None))
+    frame = pl.concat(f.with_columns(pl.lit(i).alias(FILE)) for i, f in enumerate(frames))
+    if key:
+        frame = frame.with_columns(key.payment_ids(frame[ID]), *(key.all(frame[n]) for n in hashed))
+    places = np.arange(len(frame))
+    if len(frames) > 1:
+        frame, places = _count_once(frame, [table.name for table in tables], roles)
+    if chargebacks is not None:
+        if key:
+            chargebacks = chargebacks.with_columns(key.payment_ids(chargebacks[ID]))
+        listed = frame.select(ID, TIME).join(chargebacks, on=ID)
+        if repeats_payment_time(listed[TIME], listed[REPORTED]):
+            chargebacks = chargebacks.drop(REPORTED)
+        frame = frame.update(chargebacks, on=ID, maintain_order="left")
+    # A label dated before its payment is a placeholder, so the delay applies.
+    return frame.with_columns(pl.when(pl.col(REPORTED) >= pl.col(TIME)).then(REPORTED)), places
 
 
 def repeats_payment_time(time: pl.Series, reported: pl.Series) -> bool:
@@ -105,7 +134,7 @@ def _typed(table: Table, roles: Roles, *, listed_frauds: bool) -> pl.DataFrame:
             f"{table.name} lacks the column{'s' * (len(missing) > 1)} {', '.join(missing[:10])}. "
             "Add it, or train with --ignore."
         )
-    typed = {name: _read_column(frame, name, column) for name, column in roles.columns.items()}
+    typed = {name: read_column(frame, name, column) for name, column in roles.columns.items()}
     if roles.amount:
         problem = f"is beyond the largest amount, {MAX_AMOUNT:,.0f}."
         cells.refuse(frame[roles.amount], typed[roles.amount].abs() > MAX_AMOUNT, problem)
@@ -132,12 +161,14 @@ def _typed(table: Table, roles: Roles, *, listed_frauds: bool) -> pl.DataFrame:
     return pl.DataFrame(typed)
 
 
-def _read_column(frame: pl.DataFrame, name: str, column: Column) -> pl.Series:
+def read_column(frame: pl.DataFrame, name: str, column: Column) -> pl.Series:
     match column.kind:
         case "number":
             return cells.numbers(frame[name], column.format) + 0.0  # -0.0 and 0.0 are one value
         case "category":
             return cells.categories(frame[name])
+        case "text":
+            return cells.text(frame[name])
         case "identifier":
             return cells.keys(frame[name])
         case "date":

@@ -16,11 +16,14 @@ from fraudsieve.errors import InputError
 Entity = tuple[str, ...]
 """The columns whose values, taken together, name one card, merchant or other entity."""
 
+IDENTIFIER = "an identifier: its history can count, its value would be memorised"
+IGNORED = "passed to --ignore"
+
 
 class Column(msgspec.Struct, frozen=True, omit_defaults=True):
     """How a column is read. `format` is a number's decimal mark, or a date's format."""
 
-    kind: Literal["number", "category", "identifier", "date"]
+    kind: Literal["number", "category", "identifier", "date", "text"]
     format: str | None = None
 
 
@@ -34,6 +37,8 @@ class Roles(msgspec.Struct, kw_only=True):
     label_time: Clock | None = None
     delay: int = 7 * DAY
     delay_source: Literal["given", "estimated", "assumed"] = "assumed"
+    dated_chargebacks: bool = False
+    """Whether labels came in a file of their own that said when."""
     entities: list[Entity] = []
     holder: Entity | None = None
     """The entity that pays: the card, else the customer or account."""
@@ -43,6 +48,12 @@ class Roles(msgspec.Struct, kw_only=True):
     """The columns that are read, besides the label, the times and the id."""
     left_out: dict[str, str] = {}
     """Why a column is not fed to the model as it stands. Entities may still use it."""
+
+    @property
+    def ids(self) -> list[str]:
+        """The columns that name cards, merchants and the like, whether or not they are read."""
+        unfed = [name for name, reason in self.left_out.items() if reason == IDENTIFIER]
+        return sorted({*unfed, *(n for n, c in self.columns.items() if c.kind == "identifier")})
 
     def inputs(self, *kinds: str) -> list[str]:
         """The columns of these kinds that the model is fed."""

@@ -9,13 +9,23 @@ import polars as pl
 
 from fraudsieve import durations
 from fraudsieve.arrays import Ints
-from fraudsieve.data import cells, columns, leaks, names, times
+from fraudsieve.data import cells, columns, leaks, names, times, tokens
 from fraudsieve.data.chargebacks import read_chargebacks
 from fraudsieve.data.clocks import find_label_time, find_time
 from fraudsieve.data.log import REPORTED, Log, read_log, repeats_payment_time
 from fraudsieve.data.maturity import complete_rows, estimate_delay
 from fraudsieve.data.read import Data, Table, read_tables, stack
-from fraudsieve.data.roles import Column, Entity, Roles, find_amount, find_id, find_label, resolve
+from fraudsieve.data.roles import (
+    IDENTIFIER,
+    IGNORED,
+    Column,
+    Entity,
+    Roles,
+    find_amount,
+    find_id,
+    find_label,
+    resolve,
+)
 from fraudsieve.durations import NEVER
 from fraudsieve.errors import InputError
 from fraudsieve.settings import Hints, as_list
@@ -54,9 +64,13 @@ def survey(data: Data, hints: Hints, labels: Data | None = None) -> Survey:
         subject = " and ".join(table.name for table in tables) or "The input"
         raise InputError(f"{subject} holds no payments.")
     wishes = _wishes(hints, frame.columns)
+    unfit = _unfit_in_exports(tables, frame.columns, wishes)
+    frame = frame.drop(name for name in unfit if name.startswith(tokens.OWN))
     largest = max((table.frame for table in tables), key=len)
     with cells.located(*tables):
         roles = _find_roles(frame, largest, hints, wishes.ignored)
+        taken = [roles.label, roles.id, roles.label_time and roles.label_time.name]
+        roles.left_out |= {name: reason for name, reason in unfit.items() if name not in taken}
         _sort_columns(roles, frame, largest, wishes)
     for table in tables if labels is None and roles.label else ():
         if roles.label not in table.frame.columns:
@@ -64,8 +78,10 @@ def survey(data: Data, hints: Hints, labels: Data | None = None) -> Survey:
 
     listed, notes = read_chargebacks(labels, roles, tables)
     log, places = read_log(tables, roles, listed)
-    if listed is not None and listed[REPORTED].count() and (log.reported == NEVER).all():
-        notes.append("The dates in --labels are the payments' own, so the label delay applies.")
+    if listed is not None and listed[REPORTED].count():
+        roles.dated_chargebacks = bool((log.reported != NEVER).any())
+        if not roles.dated_chargebacks:
+            notes.append("The dates in --labels are the payments' own, so the label delay applies.")
     if len(log) < len(places):
         notes.append(f"{len(places) - len(log):,} payments stand in two files and count once.")
     _settle_delay(roles, log, hints.label_delay)
@@ -90,10 +106,21 @@ def _wishes(hints: Hints, present: list[str]) -> _Wishes:
     return wishes
 
 
+def _unfit_in_exports(tables: list[Table], present: list[str], wishes: _Wishes) -> dict[str, str]:
+    """The service's own columns, and those that stand in only some files beside its exports."""
+    reasons = {n: "the service's own output" for n in present if n.startswith(tokens.OWN)}
+    if reasons:
+        partial = [n for n in present if not all(n in table.frame.columns for table in tables)]
+        reasons = dict.fromkeys(partial, "not in both the log and the service's export") | reasons
+    for name in set(reasons) & {*wishes.used, *wishes.parts}:
+        raise InputError(f"The column {name!r} cannot be used: it is {reasons[name]}.")
+    return reasons
+
+
 def _find_roles(
     frame: pl.DataFrame, one_file: pl.DataFrame, hints: Hints, ignored: list[str]
 ) -> Roles:
-    frame = frame.drop(ignored)
+    frame = frame.drop(ignored, strict=False)
     time = find_time(frame.drop(hints.label_time or [], strict=False), hints)
     roles = Roles(
         label=find_label(frame, hints.label),
@@ -101,7 +128,7 @@ def _find_roles(
         amount=find_amount(frame, hints.amount),
         id=find_id(one_file.drop(ignored, strict=False), hints.id),
         label_time=find_label_time(frame, hints.label_time, time),
-        left_out=dict.fromkeys(ignored, "passed to --ignore"),
+        left_out=dict.fromkeys(ignored, IGNORED),
     )
     if time and roles.label_time and not hints.label_time:
         reported = times.read_deadlines(frame, roles.label_time)
@@ -133,7 +160,7 @@ def _sort_columns(
             continue
         roles.columns[name] = column
         if column.kind == "identifier":
-            roles.left_out[name] = columns.IDENTIFIER
+            roles.left_out[name] = IDENTIFIER
 
 
 def _how_to_read(values: pl.Series, roles: Roles, wishes: _Wishes) -> Column:

@@ -88,7 +88,7 @@ class Detector(Hints, Goal, Recipe):
         copies columns through. With `alerts_only` the result is a review queue, by expected loss.
         A pandas frame gives a pandas frame, and all else a Polars frame.
         """
-        model, tables = self._fitted(), read_tables(data)
+        model, tables = self.fitted(), read_tables(data)
         copies = results.kept(tables, as_list(keep), model.roles)
         source, places = model.read(tables, history, labels, cold_start)
         rows, picks = np.unique(places, return_inverse=True)
@@ -109,7 +109,7 @@ class Detector(Hints, Goal, Recipe):
         cold_start: bool = False,
     ) -> Summary:
         """The scores of `score`, held against the labels of rows that it was not fitted on."""
-        model = self._fitted()
+        model = self.fitted()
         source, places = model.read(read_tables(data), history, labels, cold_start)
         rows, notes = rows_to_judge(model, source, np.unique(places))
         verdict = judge(source, model.scorer, model.scorer.score(source, rows))
@@ -117,9 +117,10 @@ class Detector(Hints, Goal, Recipe):
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the model and its `report.html`. An earlier model stays whole until it is done."""
-        store.save(Path(folder), self._fitted(), self.summary_, asdict(self))
+        store.save(Path(folder), self.fitted(), self.summary_, asdict(self))
 
-    def _fitted(self) -> Model:
+    def fitted(self) -> Model:
+        """The trained model, which `fit` or `load` has made."""
         if not hasattr(self, "model_"):
             raise InputError("This detector is not fitted yet. Call fit, or use fraudsieve.load.")
         return self.model_

@@ -1,10 +1,13 @@
 """A trained model: what it holds, and how it scores a log."""
 
+import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,8 +23,9 @@ from fraudsieve.evaluation.policy import ALLOW, Policy
 from fraudsieve.evaluation.seen import Fingerprints, fingerprints
 from fraudsieve.features.coverage import Coverage
 from fraudsieve.features.plan import Plan
-from fraudsieve.features.reasons import explain
+from fraudsieve.features.reasons import Explainer
 from fraudsieve.features.source import Source
+from fraudsieve.kernels import batches
 from fraudsieve.models.calibration import Calibration
 from fraudsieve.models.predictor import Fitted
 
@@ -50,16 +54,32 @@ class Scorer:
         return self.decide(source, rows, self.plan.build(source, rows))
 
     def decide(self, source: Source, rows: Ints, matrix: Matrix) -> Scored:
+        return Scored(rows, matrix, *self.verdicts(matrix, source.amount[rows]))
+
+    def verdicts(self, matrix: Matrix, amount: Floats) -> tuple[Floats, NDArray[np.int8]]:
         score = self.calibration(self.fitted.predict(matrix))
-        return Scored(rows, matrix, score, self.policy.decide(score, source.amount[rows]))
+        return score, self.policy.decide(score, amount)
 
     def reasons(self, matrix: Matrix) -> list[str]:
-        return explain(self.plan.features(), matrix, self.fitted.contributions(matrix))
+        return self._explainer(matrix, self.fitted.contributions(matrix))
 
     def reasons_for_alerts(self, scored: Scored) -> tuple[Ints, list[str]]:
         alerts = np.flatnonzero(scored.decision != ALLOW)
-        batches = np.array_split(alerts, len(alerts) // 50_000 + 1)
-        return alerts, [text for batch in batches for text in self.reasons(scored.matrix[batch])]
+        parts = (scored.matrix[alerts[part]] for part in batches(len(alerts), 50_000))
+        return alerts, [text for part in parts for text in self.reasons(part)]
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self.plan.features(), self.fitted.inputs.columns)
+
+    @cached_property
+    def name(self) -> str:
+        """A digest of all that decides a payment, so another threshold gives another name."""
+        digest = hashlib.sha256(msgspec.json.encode([self.plan, self.calibration, self.policy]))
+        core: Any = self.fitted.core
+        for array in (*self.fitted.inputs, *core):
+            digest.update(array.tobytes())
+        return digest.hexdigest()[:12]
 
     def fingerprints(self, log: Log) -> Fingerprints:
         plain = (own for own in self.plan.own if own.is_copy)
@@ -101,7 +121,8 @@ class Model:
         log, places = read_log([*tables, *earlier], self.roles, listed)
         places = places[: sum(len(table.frame) for table in tables)]
         if self.coverage and len(places) and not cold_start:
-            self.coverage.check(log, np.sort(places))
+            assert log.time is not None
+            self.coverage.check(log.time, log.label >= 0, log.time[np.sort(places)], log.delay)
         return Source(log, self.roles), places
 
     def was_fitted_on(self, log: Log) -> Flags:

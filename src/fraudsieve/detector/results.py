@@ -59,7 +59,7 @@ def review_queue(
     alerts = np.flatnonzero(scored.decision != ALLOW)
     urgency = scored.score[alerts]
     if source.roles.amount:
-        urgency = urgency * np.nan_to_num(source.size[scored.rows[alerts]])
+        urgency = urgency * np.nan_to_num(np.abs(source.amount[scored.rows[alerts]]))
     order = np.argsort(-urgency, kind="stable")
     rows = np.unique(picks, return_index=True)[1][alerts[order]]
     queue = frame[rows]

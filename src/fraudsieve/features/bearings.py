@@ -3,18 +3,17 @@
 import numpy as np
 
 from fraudsieve.arrays import Floats, Ints
-from fraudsieve.features.timeline import Timeline, seek, totals
+from fraudsieve.features.timeline import Timeline, seek
 from fraudsieve.kernels import kernel
 
-_STEPS = 2.0**30
+STEPS = 2.0**30  # fixed-point steps in a unit vector
 
 
-def angles(timeline: Timeline, points: list[Floats], window: int, answers: int) -> Floats:
+def angles(timeline: Timeline, running: Ints, window: int, answers: int) -> Floats:
     """For each answer: radians from the usual point, radians from the previous, and its age.
 
-    `points` holds the coordinates of unit vectors. The usual point is their mean over the window.
+    `running` holds totals of unit vectors. The usual point is their mean over the window.
     """
-    running = np.stack([totals(timeline, axis, _STEPS) for axis in points])
     out = np.full((answers, 3), np.nan)
     _answer(timeline, running, window, out)
     return out
@@ -35,7 +34,7 @@ def _angle(running: Ints, position: int, start: int, end: int) -> float:
 @kernel
 def _answer(timeline: Timeline, running: Ints, window: int, out: Floats) -> None:
     time = timeline.time
-    filled = running[0, :, 0].copy()
+    filled = running[0, :, 0]
     start = end = previous = 0
     for query, position in enumerate(timeline.asked):
         first, slot, now = timeline.first[query], timeline.slot[query], time[position]

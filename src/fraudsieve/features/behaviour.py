@@ -11,26 +11,30 @@ from fraudsieve.data.roles import Entity
 from fraudsieve.durations import DAY, HOUR
 from fraudsieve.features import blame, habit, hours, risk, sharing, travel, velocity
 from fraudsieve.features.feature import Feature
+from fraudsieve.features.history import History, Series
 from fraudsieve.features.source import Source
-from fraudsieve.features.timeline import Timeline
 
 
 class Family(NamedTuple):
     features: Callable[[str, tuple[int, ...]], list[Feature]]
-    fill: Callable[[Timeline, Source, tuple[int, ...], Matrix], None]
-    """Writes the features of the timeline's payments into their rows of the matrix."""
+    fill: Callable[[History, tuple[int, ...], Matrix], None]
+    """Writes the features of the asked payments into their rows of the matrix."""
+    series: Series | None = None
+    """What it wants running totals of."""
     label_steps: int = 0
     """How many times over it looks a label delay and its longest window into the past."""
+    of_payer: tuple[Series, ...] | None = None
+    """If it asks who paid, the running totals that it wants of the payer."""
 
 
 FAMILIES = {
-    "velocity": Family(velocity.features, velocity.fill),
-    "hours": Family(hours.features, hours.fill),
-    "travel": Family(travel.features, travel.fill),
-    "sharing": Family(sharing.features, sharing.fill),
-    "habit": Family(habit.features, habit.fill, label_steps=1),
+    "velocity": Family(velocity.features, velocity.fill, velocity.series),
+    "hours": Family(hours.features, hours.fill, hours.series),
+    "travel": Family(travel.features, travel.fill, travel.series),
+    "sharing": Family(sharing.features, sharing.fill, of_payer=()),
+    "habit": Family(habit.features, habit.fill, habit.series, label_steps=1),
     "risk": Family(risk.features, risk.fill, label_steps=1),
-    "blame": Family(blame.features, blame.fill, label_steps=2),
+    "blame": Family(blame.features, blame.fill, label_steps=2, of_payer=(habit.series,)),
 }
 
 

@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 
-from fraudsieve.arrays import Ints
+from fraudsieve.arrays import Flags, Ints
 from fraudsieve.data.log import Log
 from fraudsieve.data.times import show
 from fraudsieve.durations import DAY, HOUR, spell
@@ -28,20 +28,21 @@ class Coverage(msgspec.Struct, frozen=True):
         gaps = (int(np.diff(time).max(initial=0)) for time in (log.time, log.time[log.label >= 0]))
         return cls(look_back, uses_labels, int(log.time[0]), *gaps)
 
-    def check(self, log: Log, rows: Ints) -> None:
-        """Refuse to score these rows of the log if their look-back has a hole."""
-        assert log.time is not None
-        asked = log.time[rows]
+    @property
+    def allowed_gap(self) -> int:
+        return max(2 * self.longest_gap, 6 * HOUR)
+
+    def check(self, time: Ints, has_label: Flags, asked: Ints, delay: int) -> None:
+        """Refuse to score at the `asked` times if their look-back has a hole. All times rise."""
         needs = f"The model looks back {spell(self.look_back)}"
-        allowed = max(2 * self.longest_gap, 6 * HOUR)
-        if gap := self._first_gap(log.time, asked, allowed, until=0):
+        allowed = self.allowed_gap
+        if gap := self._first_gap(time, asked, allowed, until=0):
             raise InputError(
                 f"{needs}, but there are no payments from {show(gap[0])} to {show(gap[1])}. "
                 f"Give them with --history, {_COLD}"
             )
         allowed = max(2 * self.longest_label_gap, DAY + allowed)  # labels often come by the day
-        labelled = log.time[log.label >= 0]
-        if self.uses_labels and (gap := self._first_gap(labelled, asked, allowed, log.delay)):
+        if self.uses_labels and (gap := self._first_gap(time[has_label], asked, allowed, delay)):
             raise InputError(
                 f"{needs} at known frauds, but the payments from {show(gap[0])} to {show(gap[1])} "
                 f"have no labels. Add the label column or --labels, {_COLD}"

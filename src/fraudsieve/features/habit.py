@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from fraudsieve.arrays import Ints, Matrix
+from fraudsieve.arrays import Floats, Ints, Matrix
+from fraudsieve.data.roles import Roles
 from fraudsieve.durations import DAY
 from fraudsieve.features.feature import Feature, counted, days, last, money, share, times
-from fraudsieve.features.source import Source
+from fraudsieve.features.history import History, Payments
 from fraudsieve.features.timeline import (
     LABEL_CAP,
     MONEY,
@@ -13,10 +14,8 @@ from fraudsieve.features.timeline import (
     Frauds,
     Timeline,
     capped,
-    chain,
     mean,
     seek,
-    totals,
 )
 from fraudsieve.kernels import kernel
 
@@ -91,27 +90,28 @@ def features(noun: str, windows: tuple[int, ...]) -> list[Feature]:
     ]
 
 
-def fill(timeline: Timeline, source: Source, windows: tuple[int, ...], out: Matrix) -> None:
-    sizes = totals(timeline, source.size, MONEY)
-    logs = totals(timeline, source.log_size, _LOG_STEPS)
-    squares = totals(timeline, source.log_size**2, _LOG_STEPS)
-    frauds = chain(timeline, source.log.known_at)
-    _answer(timeline, frauds, sizes, logs, squares, source.log.delay, windows[0], windows[-1], out)
+def series(payments: Payments, roles: Roles) -> list[Floats]:
+    size = np.abs(payments.numbers(roles.amount))  # a refund is as large as its purchase
+    log = np.log1p(size)
+    return [size * MONEY, log * _LOG_STEPS, log**2 * _LOG_STEPS]
+
+
+def fill(history: History, windows: tuple[int, ...], out: Matrix) -> None:
+    running, delay = history.totals(series), history.delay
+    _answer(history.timeline, history.frauds, running, delay, windows[0], windows[-1], out)
 
 
 @kernel
 def _answer(
     timeline: Timeline,
     frauds: Frauds,
-    sizes: Ints,
-    logs: Ints,
-    squares: Ints,
+    running: Ints,
     delay: int,
     recent: int,
     window: int,
     out: Matrix,
 ) -> None:
-    time = timeline.time
+    time, sizes, logs, squares = timeline.time, running[0], running[1], running[2]
     end = settled = oldest = lately = 0
     for query, position in enumerate(timeline.asked):
         first, slot, now = timeline.first[query], timeline.slot[query], time[position]

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from fraudsieve.arrays import Matrix
+from fraudsieve.arrays import Floats, Matrix
+from fraudsieve.data.roles import Roles
 from fraudsieve.durations import DAY, HOUR, spell
-from fraudsieve.features.bearings import angles
+from fraudsieve.features.bearings import STEPS, angles
 from fraudsieve.features.feature import Feature, last
-from fraudsieve.features.source import Source
-from fraudsieve.features.timeline import Timeline
+from fraudsieve.features.history import History, Payments
 
 
 def features(noun: str, windows: tuple[int, ...]) -> list[Feature]:
@@ -23,7 +23,12 @@ def features(noun: str, windows: tuple[int, ...]) -> list[Feature]:
     ]
 
 
-def fill(timeline: Timeline, source: Source, windows: tuple[int, ...], out: Matrix) -> None:
-    turn = source.time % DAY * (2 * np.pi / DAY)
-    radians = angles(timeline, [np.cos(turn), np.sin(turn)], windows[0], len(out))
+def series(payments: Payments, roles: Roles) -> list[Floats]:
+    assert payments.time is not None
+    turn = payments.time % DAY * (2 * np.pi / DAY)
+    return [np.cos(turn) * STEPS, np.sin(turn) * STEPS]
+
+
+def fill(history: History, windows: tuple[int, ...], out: Matrix) -> None:
+    radians = angles(history.timeline, history.totals(series), windows[0], len(out))
     out[:, 0] = radians[:, 0] * (12 / np.pi)

@@ -3,6 +3,7 @@
 import calendar
 import difflib
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
@@ -16,6 +17,7 @@ from fraudsieve.data.log import Log
 from fraudsieve.data.roles import Roles
 from fraudsieve.durations import DAY, HOUR
 from fraudsieve.features.feature import Feature, days, money, number, share
+from fraudsieve.features.history import Payments
 from fraudsieve.features.travel import EARTH_RADIUS_KM, on_globe
 
 MAX_CATEGORIES = 200
@@ -23,7 +25,7 @@ MIN_CATEGORY_ROWS = 20
 _PRIOR_FRAUDS = 5  # a category's fraud rate is pulled towards the overall one by this much
 
 
-class Own(msgspec.Struct, frozen=True, omit_defaults=True):
+class Own(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     kind: str
     columns: tuple[str, ...] = ()
     categories: tuple[str | None, ...] = ()
@@ -38,8 +40,12 @@ class Own(msgspec.Struct, frozen=True, omit_defaults=True):
         feature = _KINDS[self.kind].feature(self, *self.columns)
         return feature._replace(topic=feature.topic or feature.name)
 
-    def compute(self, log: Log) -> Floats:
-        return np.asarray(_KINDS[self.kind].compute(self, log, *self.columns), np.float64)
+    @cached_property
+    def ranks(self) -> dict[str, float]:
+        return {value: float(n) for n, value in enumerate(self.categories) if value is not None}
+
+    def compute(self, payments: Payments) -> Floats:
+        return np.asarray(_KINDS[self.kind].compute(self, payments, *self.columns), np.float64)
 
 
 def choose(log: Log, roles: Roles, rows: Ints) -> list[Own]:
@@ -88,23 +94,19 @@ def _ranked(column: pl.Series, fraud: Flags) -> tuple[str | None, ...]:
     return tuple(row[0] for row in ranked)
 
 
-def _values(log: Log, name: str) -> Floats:
+def _values(payments: Payments, name: str) -> Floats:
     """A column as floats, with NaN for what 32 bits cannot hold."""
-    values = log.frame[name].cast(pl.Float64).to_numpy()
+    values = payments.numbers(name)
     return np.where(np.abs(values) < 1e30, values, np.nan)
 
 
-def _time(log: Log) -> Ints:
-    assert log.time is not None
-    return log.time
+def _time(payments: Payments) -> Ints:
+    assert payments.time is not None
+    return payments.time
 
 
-def _category(own: Own, log: Log, name: str) -> Floats:
-    column = log.frame[name]
-    known = {value: float(code) for code, value in enumerate(own.categories) if value is not None}
-    other = float(own.categories.index(None))
-    codes = column.replace_strict(known, default=other, return_dtype=pl.Float64)
-    return np.where(column.is_null(), np.nan, codes)
+def _category(own: Own, payments: Payments, name: str) -> Floats:
+    return payments.looked_up(name, own.ranks, float(own.categories.index(None)))
 
 
 def _say_category(own: Own, name: str) -> Feature:
@@ -113,13 +115,16 @@ def _say_category(own: Own, name: str) -> Feature:
     )
 
 
-def _drawn(_: Own, log: Log, balance: str, amount: str) -> Floats:
-    held = _values(log, balance)
-    return _values(log, amount) / np.where(held > 1e-6, held, np.nan)
+def _drawn(_: Own, payments: Payments, balance: str, amount: str) -> Floats:
+    held = _values(payments, balance)
+    return _values(payments, amount) / np.where(held > 1e-6, held, np.nan)
 
 
-def _distance(_: Own, log: Log, *columns: str) -> Floats:
-    here, there = np.array(on_globe(log, *columns[:2])), np.array(on_globe(log, *columns[2:]))
+def _distance(_: Own, payments: Payments, *columns: str) -> Floats:
+    here, there = (
+        np.array(on_globe(payments, *columns[:2])),
+        np.array(on_globe(payments, *columns[2:])),
+    )
     return np.asarray(EARTH_RADIUS_KM * np.arccos(np.clip((here * there).sum(axis=0), -1, 1)))
 
 
@@ -130,28 +135,28 @@ class _Kind(NamedTuple):
 
 _KINDS = {
     "number": _Kind(
-        lambda _, log, name: _values(log, name),
+        lambda _, payments, name: _values(payments, name),
         lambda _, name: Feature(name, name, f"{name} is {{}}", number),
     ),
     "amount": _Kind(
-        lambda _, log, name: _values(log, name),
+        lambda _, payments, name: _values(payments, name),
         lambda _, name: Feature(name, "amount", "amount is {}", money, topic="amount"),
     ),
     "category": _Kind(_category, _say_category),
     "age": _Kind(
-        lambda _, log, name: np.floor((_time(log) - _values(log, name)) / HOUR) / 24,
+        lambda _, payments, name: np.floor((_time(payments) - _values(payments, name)) / HOUR) / 24,
         lambda _, name: Feature(
             f"{name}.days_ago", f"time since {name}", f"{name} was {{}} earlier", days
         ),
     ),
     "cents": _Kind(
-        lambda _, log, name: np.round(np.abs(_values(log, name)) % 1, 3),
+        lambda _, payments, name: np.round(np.abs(_values(payments, name)) % 1, 3),
         lambda _, name: Feature(
             f"{name}.cents", "the amount's cents", "amount ends in {}", lambda v: f"{v:.2f}"[1:]
         ),
     ),
     "hour": _Kind(
-        lambda _, log: _time(log) % DAY // HOUR,
+        lambda _, payments: _time(payments) % DAY // HOUR,
         lambda _: Feature(
             "time.hour",
             "hour of the day",
@@ -161,13 +166,15 @@ _KINDS = {
         ),
     ),
     "weekday": _Kind(
-        lambda _, log: (_time(log) // DAY + calendar.THURSDAY) % 7,
+        lambda _, payments: (_time(payments) // DAY + calendar.THURSDAY) % 7,
         lambda _: Feature(
             "time.weekday", "day of the week", "made on a {}", lambda v: calendar.day_name[int(v)]
         ),
     ),
     "change": _Kind(
-        lambda _, log, before, after: np.abs(_values(log, after) - _values(log, before)),
+        lambda _, payments, before, after: np.abs(
+            _values(payments, after) - _values(payments, before)
+        ),
         lambda _, before, after: Feature(
             f"{before}.change",
             f"change from {before} to {after}",

@@ -1,6 +1,8 @@
 """A model's list of features, and the one function that computes them."""
 
-from itertools import accumulate
+from collections.abc import Callable
+from functools import cached_property
+from itertools import accumulate, pairwise
 
 import msgspec
 import numpy as np
@@ -10,13 +12,15 @@ from fraudsieve.data.roles import Entity
 from fraudsieve.features import own
 from fraudsieve.features.behaviour import FAMILIES, Block, blocks_for
 from fraudsieve.features.feature import Feature
+from fraudsieve.features.history import History, Payments
 from fraudsieve.features.own import Own
 from fraudsieve.features.source import Source
-from fraudsieve.features.timeline import arrange
 from fraudsieve.kernels import in_parallel
 
+_WORTH_THREADS = 2000  # payments
 
-class Plan(msgspec.Struct, frozen=True):
+
+class Plan(msgspec.Struct, frozen=True, dict=True):
     own: list[Own]
     blocks: list[Block]
 
@@ -33,27 +37,44 @@ class Plan(msgspec.Struct, frozen=True):
     def uses_labels(self) -> bool:
         return any(FAMILIES[block.family].label_steps for block in self.blocks)
 
+    @cached_property
+    def entities(self) -> dict[Entity, list[tuple[Block, slice]]]:
+        """Each entity's blocks, with their columns of the matrix."""
+        grouped: dict[Entity, list[tuple[Block, slice]]] = {}
+        widths = (len(block.features()) for block in self.blocks)
+        edges = pairwise(accumulate(widths, initial=len(self.own)))
+        for block, columns in zip(self.blocks, edges, strict=True):
+            grouped.setdefault(block.entity, []).append((block, slice(*columns)))
+        return grouped
+
+    @cached_property
+    def width(self) -> int:
+        return len(self.features())
+
     def build(self, source: Source, rows: Ints) -> Matrix:
         """The features of these rows of the log. All of its earlier rows serve as history."""
-        widths = (len(block.features()) for block in self.blocks)
-        edges = list(accumulate(widths, initial=len(self.own)))
-        matrix = np.empty((len(rows), edges[-1]), np.float32)
+        return self.compute(source.log[rows], lambda entity: source.history(entity, rows))
+
+    def compute(self, payments: Payments, history_of: Callable[[Entity], History]) -> Matrix:
+        """The features of some payments, from histories that are set up to answer for them."""
+        count = len(payments)
+        matrix = np.empty((max(count, 2), self.width), np.float32)  # see `unanswered`
 
         def fill(entity: Entity) -> None:
-            codes = source.codes(entity)
-            timeline, nobody = arrange(codes, source.time, rows), np.flatnonzero(codes[rows] < 0)
-            for i, block in enumerate(self.blocks):
-                if block.entity == entity:
-                    out = matrix[:, edges[i] : edges[i + 1]]
-                    FAMILIES[block.family].fill(timeline, source, block.windows, out)
-                    out[nobody] = np.nan
+            history = history_of(entity)
+            for block, columns in self.entities[entity]:
+                FAMILIES[block.family].fill(history, block.windows, matrix[:, columns])
+                if len(history.nobody):
+                    matrix[history.nobody, columns] = np.nan
 
+        def column(item: Own) -> Matrix:
+            return item.compute(payments).astype(np.float32)
+
+        threads = count >= _WORTH_THREADS
         if self.own:
-            payments = source.log[rows]
-            columns = in_parallel(lambda item: item.compute(payments).astype(np.float32), self.own)
-            matrix[:, : len(self.own)] = np.array(columns).T
-        in_parallel(fill, dict.fromkeys(block.entity for block in self.blocks))
-        return matrix
+            matrix[:count, : len(self.own)] = np.array(in_parallel(column, self.own, threads)).T
+        in_parallel(fill, self.entities, threads)
+        return matrix[:count]
 
 
 def make_plan(source: Source, rows: Ints) -> Plan:

@@ -2,31 +2,35 @@
 
 import numpy as np
 
-from fraudsieve.arrays import Floats, Matrix
+from fraudsieve.arrays import Floats, Ints, Matrix
 from fraudsieve.features.feature import Feature
 
 MAX_REASONS = 3
 _WORTH_SAYING = 0.1  # of the strongest reason
 
 
-def explain(features: list[Feature], matrix: Matrix, contributions: Floats) -> list[str]:
-    """For each row, its strongest topics, each in the words of its strongest feature."""
-    taken = np.flatnonzero(~np.isnan(contributions).any(axis=0))
-    features, matrix, contributions = (
-        [features[i] for i in taken],
-        matrix[:, taken],
-        contributions[:, taken],
-    )
-    topics = np.unique([feature.topic for feature in features], return_inverse=True)[1]
-    members = [np.flatnonzero(topics == topic) for topic in range(topics.max() + 1)]
-    weight = np.column_stack([contributions[:, columns].sum(axis=1) for columns in members])
-    speaker = np.column_stack([c[contributions[:, c].argmax(axis=1)] for c in members])
-    strongest = np.argsort(-weight, axis=1, kind="stable")[:, :MAX_REASONS]
+class Explainer:
+    """For a model that takes these `columns` of the features."""
 
-    def reasons(row: int) -> str:
-        first, *rest = strongest[row]
-        floor = max(_WORTH_SAYING * weight[row, first], 0)
-        columns = speaker[row, [first, *(topic for topic in rest if weight[row, topic] > floor)]]
-        return "; ".join(dict.fromkeys(features[c].say(float(matrix[row, c])) for c in columns))
+    def __init__(self, features: list[Feature], columns: Ints) -> None:
+        self.features = features
+        topics = np.unique([features[i].topic for i in columns], return_inverse=True)[1]
+        order = np.argsort(topics, kind="stable")
+        self.columns, self.starts = columns[order], np.unique(topics[order], return_index=True)[1]
+        self.members = [part.tolist() for part in np.split(self.columns, self.starts[1:])]
 
-    return [reasons(row) for row in range(len(matrix))]
+    def __call__(self, matrix: Matrix, contributions: Floats) -> list[str]:
+        """For each row, its strongest topics, each in the words of its strongest feature."""
+        weights = np.add.reduceat(contributions[:, self.columns], self.starts, axis=1)
+        strongest = np.argsort(-weights, axis=1, kind="stable")[:, :MAX_REASONS].tolist()
+
+        def reasons(row: int) -> str:
+            first, *rest = strongest[row]
+            weight, moved = weights[row].tolist(), contributions[row].tolist()
+            floor = max(_WORTH_SAYING * weight[first], 0)
+            topics = [first, *(topic for topic in rest if weight[topic] > floor)]
+            speakers = (max(self.members[topic], key=moved.__getitem__) for topic in topics)
+            said = (self.features[i].say(float(matrix[row, i])) for i in speakers)
+            return "; ".join(dict.fromkeys(said))
+
+        return [reasons(row) for row in range(len(matrix))]

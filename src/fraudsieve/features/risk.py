@@ -6,16 +6,15 @@ those newer frauds that have been reported already.
 
 import numpy as np
 
-from fraudsieve.arrays import Flags, Ints, Matrix
+from fraudsieve.arrays import Ints, Matrix
 from fraudsieve.durations import DAY, NEVER, abbreviate, spell
 from fraudsieve.features.feature import Feature, counted, days, share
-from fraudsieve.features.source import Source
+from fraudsieve.features.history import History
 from fraudsieve.features.timeline import (
     LABEL_CAP,
     Frauds,
     Timeline,
     capped,
-    chain,
     seek,
 )
 from fraudsieve.kernels import kernel
@@ -77,22 +76,14 @@ def features(noun: str, windows: tuple[int, ...], kind: str = "") -> list[Featur
     ]
 
 
-def fill(
-    timeline: Timeline,
-    source: Source,
-    windows: tuple[int, ...],
-    out: Matrix,
-    excused: Flags | None = None,
-) -> None:
-    """`excused` marks the log's frauds that are to count as neither fraud nor genuine."""
-    excused = np.zeros(len(source.log), np.bool_) if excused is None else excused
-    frauds = chain(timeline, source.log.known_at)
-    _answer(timeline, frauds, excused, source.log.delay, np.array(windows), out)
+def fill(history: History, windows: tuple[int, ...], out: Matrix, excusing: bool = False) -> None:
+    """With `excusing`, the frauds that are marked count as neither fraud nor genuine."""
+    _answer(history.timeline, history.frauds, excusing, history.delay, np.array(windows), out)
 
 
 @kernel
 def _answer(
-    timeline: Timeline, frauds: Frauds, excused: Flags, delay: int, windows: Ints, out: Matrix
+    timeline: Timeline, frauds: Frauds, excusing: bool, delay: int, windows: Ints, out: Matrix
 ) -> None:
     time, width = timeline.time, 2 * len(windows)
     starts = np.zeros(len(windows), np.int64)
@@ -123,7 +114,7 @@ def _answer(
                     continue
                 if frauds.known_at[fraud] <= now:
                     not_genuine += fraud < settled
-                    if not excused[timeline.row[fraud]]:
+                    if not (excusing and frauds.excused[fraud]):
                         count += 1
                         newest = max(newest, time[fraud])
                         if time[fraud] > genuine_at:

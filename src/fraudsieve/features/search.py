@@ -14,13 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fraudsieve.arrays import Flags, Floats, Ints
-from fraudsieve.data.columns import IDENTIFIER, could_name_entities
-from fraudsieve.data.roles import Entity, Roles
+from fraudsieve.data.columns import could_name_entities
+from fraudsieve.data.roles import IDENTIFIER, Entity, Roles
 from fraudsieve.durations import DAY
 from fraudsieve.features import risk, velocity
 from fraudsieve.features.plan import make_plan
-from fraudsieve.features.source import Source
-from fraudsieve.features.timeline import arrange, unanswered
+from fraudsieve.features.source import Arranged, Source
+from fraudsieve.features.timeline import unanswered
 from fraudsieve.kernels import in_parallel
 from fraudsieve.models import boosted
 
@@ -136,15 +136,15 @@ class _Search:
         codes = self.source.codes(entity)
         if len(entity) > 1 and codes.max() == self.source.codes(entity[:-1]).max():
             return []  # the last column follows from the others, like a shop's category
-        timeline = arrange(codes, self.source.time, self.rows)
+        history = Arranged(self.source, codes, self.rows)
         known = unanswered(len(self.rows), 7)
-        risk.fill(timeline, self.source, (90 * DAY,), known)
+        risk.fill(history, (90 * DAY,), known)
         rate, settled, frauds, _, _, run, _ = known.T
         tainted = 6 + 2 * np.digitize(rate, [0.02, 0.05, 0.1, 0.25, 0.5, 0.99]) + (run > 0)
         views = [np.where(frauds > 0, tainted, np.digitize(settled, [1, 3, 10, 30]))]
         if _is_like_an_id(self.source, entity):
             pace = unanswered(len(self.rows), 6)
-            velocity.fill(timeline, self.source, (DAY, 30 * DAY), pace)
+            velocity.fill(history, (DAY, 30 * DAY), pace)
             today, ratio = pace[:, 0], pace[:, -1]
             views.append(np.digitize(today, [1, 2, 4, 8, 16]))
             views.append(np.digitize(ratio, [0.1, 0.3, 1, 2, 3, 5, np.inf]))

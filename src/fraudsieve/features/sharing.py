@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from fraudsieve.arrays import Codes, Matrix
+from fraudsieve.arrays import Ints, Matrix
 from fraudsieve.features.feature import Feature, counted, last
-from fraudsieve.features.source import Source
+from fraudsieve.features.history import History
 from fraudsieve.features.timeline import SCAN_CAP, Timeline, capped, seek
 from fraudsieve.kernels import kernel
+
+_CELLS = 4 * SCAN_CAP
 
 
 def features(noun: str, windows: tuple[int, ...]) -> list[Feature]:
@@ -21,14 +23,15 @@ def features(noun: str, windows: tuple[int, ...]) -> list[Feature]:
     ]
 
 
-def fill(timeline: Timeline, source: Source, windows: tuple[int, ...], out: Matrix) -> None:
-    _answer(timeline, source.codes(source.holder)[timeline.row], len(source.log), windows[0], out)
+def fill(history: History, windows: tuple[int, ...], out: Matrix) -> None:
+    _answer(history.timeline, history.payers, windows[0], out)
 
 
 @kernel
-def _answer(timeline: Timeline, payer: Codes, payers: int, window: int, out: Matrix) -> None:
+def _answer(timeline: Timeline, payer: Ints, window: int, out: Matrix) -> None:
     time = timeline.time
-    seen_by = np.zeros(payers, np.int32)  # the last query that met each payer, from 1
+    # An open hash table of payers, whose cells count only for the query that filled them.
+    seen, seen_by = np.empty(_CELLS, np.int64), np.full(_CELLS, -1)
     start = end = 0
     for query, position in enumerate(timeline.asked):
         first, now = timeline.first[query], time[position]
@@ -37,7 +40,9 @@ def _answer(timeline: Timeline, payer: Codes, payers: int, window: int, out: Mat
         others = 0
         for earlier in range(capped(time, start, end, SCAN_CAP), end):
             other = payer[earlier]
-            if other >= 0 and other != payer[position] and seen_by[other] != query + 1:
-                seen_by[other] = query + 1
-                others += 1
+            cell = (other * 0x2545F4914F6CDD1D >> 40) & (_CELLS - 1)
+            while seen_by[cell] == query and seen[cell] != other:
+                cell = (cell + 1) & (_CELLS - 1)
+            others += other >= 0 and other != payer[position] and seen_by[cell] != query
+            seen[cell], seen_by[cell] = other, query
         out[timeline.slot[query], 0] = others

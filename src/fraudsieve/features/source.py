@@ -8,8 +8,10 @@ import numpy as np
 from fraudsieve.arrays import Codes, Floats, Ints
 from fraudsieve.data.log import Log
 from fraudsieve.data.roles import Entity, Roles
+from fraudsieve.durations import NEVER
+from fraudsieve.features.history import History, Series
 from fraudsieve.features.keys import column_codes, pair_codes
-from fraudsieve.features.timeline import Timeline, arrange
+from fraudsieve.features.timeline import Frauds, arrange, chain, totals
 
 
 @dataclass
@@ -29,9 +31,9 @@ class Source:
             codes = pair_codes(codes, self._codes[name], blank_is_nobody=is_identifier)
         return codes
 
-    def timeline(self, entity: Entity, rows: Ints) -> Timeline:
+    def history(self, entity: Entity, rows: Ints) -> History:
         """The entity's payments, set up to answer for these distinct rows of the log."""
-        return arrange(self.codes(entity), self.time, rows)
+        return Arranged(self, self.codes(entity), rows)
 
     @property
     def time(self) -> Ints:
@@ -45,13 +47,29 @@ class Source:
 
     @cached_property
     def amount(self) -> Floats:
-        return np.full(len(self.log), np.nan) if self.log.amount is None else self.log.amount
+        return self.log.numbers(self.roles.amount)
+
+
+class Arranged:
+    """A `History` that is laid out from the whole log at once."""
+
+    def __init__(self, source: Source, codes: Codes, rows: Ints) -> None:
+        self.source, self.delay = source, source.log.delay
+        self.timeline = arrange(codes, source.time, rows)
+        self.nobody: Ints = np.flatnonzero(codes[rows] < 0)
 
     @cached_property
-    def size(self) -> Floats:
-        """The amount without its sign: a refund is as large as its purchase."""
-        return np.abs(self.amount)
+    def frauds(self) -> Frauds:
+        return chain(self.timeline, self.source.log.known_at)
 
-    @cached_property
-    def log_size(self) -> Floats:
-        return np.log1p(self.size)
+    @property
+    def payers(self) -> Ints:
+        return self.source.codes(self.source.holder)[self.timeline.row].astype(np.int64)
+
+    def totals(self, series: Series) -> Ints:
+        return totals(self.timeline, series(self.source.log, self.source.roles))
+
+    def suspects(self, window: int) -> tuple[Ints, History]:
+        positions = np.flatnonzero(self.frauds.known_at < NEVER)
+        rows = self.timeline.row[positions].astype(np.int64)
+        return positions, self.source.history(self.source.holder, rows)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fraudsieve.arrays import Codes, Floats, Ints, Matrix
+from fraudsieve.arrays import Codes, Flags, Floats, Ints, Matrix
 from fraudsieve.durations import NEVER
 from fraudsieve.kernels import kernel
 
@@ -37,27 +37,33 @@ class Frauds(NamedTuple):
     known_at: Ints
     before: Codes
     """The position of the last fraud before each position, or -1."""
+    excused: Flags
+    """Room to mark the frauds that are not the entity's fault."""
 
 
 def unanswered(rows: int, width: int) -> Matrix:
-    """Blank answers. Like a plan's columns they are a strided view, so kernels compile once."""
-    return np.full((rows, width + 1), np.nan, np.float32)[:, :width]
+    """Blank answers in at least two rows. As in a plan's matrix they are never contiguous.
+
+    That spares the kernels a second compilation.
+    """
+    return np.full((max(rows, 2), width + 1), np.nan, np.float32)[:, :width]
 
 
-def totals(timeline: Timeline, values: Floats, steps: float) -> Ints:
-    """Running count and fixed-point sum of the values that are not blank, before each position."""
-    running = np.empty((len(timeline.row) + 1, 2), np.int64)
-    _add_up(timeline.row, values, steps, running)
+def totals(timeline: Timeline, series: list[Floats]) -> Ints:
+    """Running count and sum of the values that are not blank, before each position."""
+    running = np.empty((len(series), len(timeline.row) + 1, 2), np.int64)
+    for values, out in zip(series, running, strict=True):
+        _add_up(timeline.row, values, out)
     return running
 
 
 @kernel
-def _add_up(rows: Codes, values: Floats, steps: float, running: Ints) -> None:
+def _add_up(rows: Codes, values: Floats, running: Ints) -> None:
     count = total = running[0, 0] = running[0, 1] = 0
     for position, row in enumerate(rows):
         if not np.isnan(values[row]):
             count += 1
-            total += round(values[row] * steps)  # may wrap: differences stay exact
+            total += round(values[row])  # may wrap: differences stay exact
         running[position + 1, 0], running[position + 1, 1] = count, total
 
 
@@ -68,7 +74,8 @@ def mean(running: Ints, start: int, end: int) -> float:
 
 
 def chain(timeline: Timeline, known_at: Ints) -> Frauds:
-    frauds = Frauds(np.empty_like(timeline.time), np.empty(len(timeline.row) + 1, np.int32))
+    size = len(timeline.row)
+    frauds = Frauds(np.empty(size, np.int64), np.empty(size + 1, np.int32), np.zeros(size, bool))
     _link(timeline.row, known_at, frauds)
     return frauds
 

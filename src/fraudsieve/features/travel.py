@@ -3,12 +3,11 @@
 import numpy as np
 
 from fraudsieve.arrays import Floats, Matrix
-from fraudsieve.data.log import Log
+from fraudsieve.data.roles import Roles
 from fraudsieve.durations import HOUR, MINUTE
-from fraudsieve.features.bearings import angles
+from fraudsieve.features.bearings import STEPS, angles
 from fraudsieve.features.feature import Feature
-from fraudsieve.features.source import Source
-from fraudsieve.features.timeline import Timeline
+from fraudsieve.features.history import History, Payments
 
 EARTH_RADIUS_KM = 6371.0
 
@@ -37,17 +36,20 @@ def features(noun: str, windows: tuple[int, ...]) -> list[Feature]:
     ]
 
 
-def fill(timeline: Timeline, source: Source, windows: tuple[int, ...], out: Matrix) -> None:
-    assert source.roles.place is not None
-    points = on_globe(source.log, *source.roles.place)
-    usual, previous, age = angles(timeline, points, windows[0], len(out)).T
+def series(payments: Payments, roles: Roles) -> list[Floats]:
+    assert roles.place is not None
+    return [axis * STEPS for axis in on_globe(payments, *roles.place)]
+
+
+def fill(history: History, windows: tuple[int, ...], out: Matrix) -> None:
+    usual, previous, age = angles(history.timeline, history.totals(series), windows[0], len(out)).T
     speed = previous / (np.maximum(age, MINUTE) / HOUR)
     out[:] = np.column_stack([usual, previous, speed]) * EARTH_RADIUS_KM
 
 
-def on_globe(log: Log, latitude: str, longitude: str) -> list[Floats]:
+def on_globe(payments: Payments, latitude: str, longitude: str) -> list[Floats]:
     """Unit vectors, NaN on every axis where a coordinate is blank or out of range."""
-    north, east = (np.radians(log.frame[name].to_numpy()) for name in (latitude, longitude))
+    north, east = (np.radians(payments.numbers(name)) for name in (latitude, longitude))
     valid = (np.abs(north) <= np.pi / 2) & (np.abs(east) <= 2 * np.pi)
     north, east = np.where(valid, north, np.nan), np.where(valid, east, np.nan)
     return [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]

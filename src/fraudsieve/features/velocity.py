@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from fraudsieve.arrays import Ints, Matrix
+from fraudsieve.arrays import Floats, Ints, Matrix
+from fraudsieve.data.roles import Roles
 from fraudsieve.durations import DAY, abbreviate
 from fraudsieve.features.feature import Feature, counted, days, last, money, times
-from fraudsieve.features.source import Source
-from fraudsieve.features.timeline import MONEY, Timeline, mean, seek, totals
+from fraudsieve.features.history import History, Payments
+from fraudsieve.features.timeline import MONEY, Timeline, mean, seek
 from fraudsieve.kernels import kernel
 
 
@@ -54,8 +55,12 @@ def features(noun: str, windows: tuple[int, ...]) -> list[Feature]:
     ]
 
 
-def fill(timeline: Timeline, source: Source, windows: tuple[int, ...], out: Matrix) -> None:
-    _answer(timeline, totals(timeline, source.amount, MONEY), np.array(windows), out)
+def series(payments: Payments, roles: Roles) -> list[Floats]:
+    return [payments.numbers(roles.amount) * MONEY]
+
+
+def fill(history: History, windows: tuple[int, ...], out: Matrix) -> None:
+    _answer(history.timeline, history.totals(series)[0], np.array(windows), out)
 
 
 @kernel

@@ -1,0 +1,101 @@
+"""Putting `--history` into the state. The same history a second time changes nothing."""
+
+import logging
+import sqlite3
+
+import msgspec
+import polars as pl
+
+from fraudsieve.cards import LONG_NUMBER, mask
+from fraudsieve.data.chargebacks import read_chargebacks
+from fraudsieve.data.log import ID, LABEL, REPORTED, TIME, read_payments
+from fraudsieve.data.read import Data, read_tables
+from fraudsieve.data.tokens import Key
+from fraudsieve.errors import InputError
+from fraudsieve.kernels import batches
+from fraudsieve.serve.intake import LONG, Schema
+from fraudsieve.serve.state import REPEAT, Store, unpacked
+
+# A label from a file replaces an older one from a file. Another time breaks `not null`.
+_NEWER = """(not posted and excluded.label is not null and (label is null
+    or (coalesce(excluded.reported, 0), excluded.label) > (coalesce(reported, 0), label)))"""
+_FULLER = "(decision is null and length(excluded.cells) > length(cells))"
+_INSERT = f"""
+insert into payments (id, time, cells, label, reported) values (?, ?, ?, ?, ?)
+on conflict (id) do update set
+    time = nullif(time, iif(time = excluded.time, null, time)),
+    cells = iif({_FULLER}, excluded.cells, cells),
+    label = iif({_NEWER}, excluded.label, label),
+    reported = iif({_NEWER}, excluded.reported, reported)
+where time != excluded.time or {_FULLER} or {_NEWER}
+"""
+
+logger = logging.getLogger(__name__)
+
+
+def backfill(store: Store, schema: Schema, key: Key, history: Data, labels: Data | None) -> None:
+    """Within the caller's transaction."""
+    logger.info("Reading the history")
+    tables = read_tables(history, "the history")
+    forms = {
+        name: form
+        for name, form in schema.stored.items()
+        if name in schema.required or all(name in table.frame for table in tables)
+    }
+    roles = msgspec.structs.replace(schema.roles, id=schema.id, columns=forms, left_out={})
+    listed = read_chargebacks(labels, roles, tables).labels
+    frame = read_payments(tables, roles, listed, key)[0].sort(TIME, maintain_order=True)
+    frame = frame.with_columns(_without_cards(frame[n], form.kind) for n, form in forms.items())
+    if frame[ID].has_nulls():
+        frame = frame.with_columns(_ids_by_content(store, frame, schema))
+    if frame[ID].n_unique() < len(frame):
+        repeat = pl.int_range(pl.len()).over(ID)
+        numbered = pl.format("{}" + REPEAT + "{}", pl.col(ID), repeat)
+        frame = frame.with_columns(pl.when(repeat == 0).then(ID).otherwise(numbered))
+
+    cells = pl.struct(*forms).struct.json_encode().alias(" cells")
+    time = pl.col(TIME) if roles.time else pl.lit(0).alias(TIME)
+    try:
+        for part in batches(len(frame), 100_000):
+            rows = frame[part].select(ID, time, cells, LABEL, REPORTED)
+            store.db.executemany(_INSERT, zip(*(column.to_list() for column in rows), strict=True))
+    except sqlite3.IntegrityError:
+        raise InputError(
+            "The history and the state give one payment's id two different times. "
+            f"If ids start again in each file, remove the column {schema.id!r}."
+        ) from None
+
+
+def _without_cards(column: pl.Series, kind: str) -> pl.Series:
+    """As `Intake.payment` stores them."""
+    if kind == "text":
+        suspects = column.filter(column.str.contains(LONG_NUMBER)).unique()
+        return column.replace(suspects, pl.Series(map(mask, suspects), dtype=pl.String))
+    if kind == "number":
+        rounded = column.cast(pl.Float32).cast(pl.Float64)
+        return rounded.zip_with(column.abs().is_between(LONG, 1e38, "left"), column)
+    return column
+
+
+def _ids_by_content(store: Store, frame: pl.DataFrame, schema: Schema) -> pl.Series:
+    """For a payment without an id, that of the stored one with its content, else a new one."""
+    forms = {name: form for name, form in schema.stored.items() if name in schema.required}
+    span = (frame[TIME][0], frame[TIME][-1]) if len(frame) else (0, 0)
+    stored = pl.concat(
+        unpacked(part["cells"], forms).with_columns(part["time"].alias(TIME), part["id"].alias(ID))
+        for part in store.frames(
+            ["id", "time", "cells"], "time between ? and ? order by row", *span
+        )
+    )
+    content = [TIME, *forms]
+    repeat = pl.int_range(pl.len()).over(content).alias(" repeat")
+    matched = frame.select(*content, repeat).join(
+        stored.with_columns(repeat),
+        on=[*content, " repeat"],
+        how="left",
+        nulls_equal=True,
+        maintain_order="left",
+    )
+    first = (store.value("select max(row) from payments") or 0) + 1
+    fresh = "history-" + pl.int_range(first, first + len(frame), eager=True).cast(pl.String)
+    return frame[ID].fill_null(matched[ID]).fill_null(fresh)

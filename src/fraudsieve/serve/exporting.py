@@ -1,0 +1,54 @@
+"""The service's payments as a log that `train`, `score` and `evaluate` take."""
+
+import os
+from contextlib import closing
+from pathlib import Path
+
+import polars as pl
+
+from fraudsieve.data.times import Clock
+from fraudsieve.data.tokens import OWN, STATE_COLUMN
+from fraudsieve.durations import UNITS
+from fraudsieve.errors import InputError
+from fraudsieve.serve.intake import Schema
+from fraudsieve.serve.pace import Pace, wall_clock
+from fraudsieve.serve.state import REPEAT, TYPES, Store, unpacked
+
+
+def export(state: str | os.PathLike[str]) -> pl.DataFrame:
+    """Every payment of a state, its history included. The service may be running.
+
+    A served payment that is past the label delay with no report is genuine, unless it was blocked.
+    """
+    with closing(Store(Path(state))) as store, store.reported(), store.transaction():
+        if not store.version or (schema := store.schema) is None:
+            raise InputError(f"No service has run on {state} yet.")
+        now = Pace(store).newest() if schema.roles.time else wall_clock()
+        parts = store.frames([*TYPES], "true order by time, row")
+        log = pl.concat(_as_log(part, schema, now - schema.roles.delay) for part in parts)
+    return log.with_columns(pl.lit(str(Path(state).resolve())).alias(STATE_COLUMN))
+
+
+def _as_log(frame: pl.DataFrame, schema: Schema, settled: int) -> pl.DataFrame:
+    roles, forms = schema.roles, schema.stored
+    went_through = pl.col("decision").is_in(["allow", "review"]) & (pl.col("time") <= settled)
+    first = [pl.col("id").str.split(REPEAT).list.first().alias(schema.id)]
+    last = [
+        pl.col("label").fill_null(pl.when(went_through).then(0)).alias(roles.label or "is_fraud")
+    ]
+    if roles.time:
+        if len(roles.time.columns) == 1:
+            first.append(_written(frame["time"], roles.time))
+        clock = roles.label_time or Clock(("label_time",), roles.time.unit)
+        last.append(_written(frame["reported"], clock))
+    last += [pl.col(name).alias(OWN + name) for name in ("score", "decision", "reasons", "model")]
+    own = frame.select(*first, *last)
+    cells = unpacked(frame["cells"], forms).drop(own.columns, strict=False)
+    cells = cells.cast({n: pl.Datetime("us") for n in cells.columns if forms[n].kind == "date"})
+    return pl.DataFrame([*own[:, : len(first)], *cells, *own[:, len(first) :]])
+
+
+def _written(times: pl.Series, clock: Clock) -> pl.Expr:
+    if clock.unit is None:
+        return pl.lit(times).cast(pl.Datetime("us")).alias(clock.name)
+    return (pl.lit(times) / UNITS[clock.unit]).alias(clock.name)

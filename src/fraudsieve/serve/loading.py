@@ -1,0 +1,154 @@
+"""Setting a model up on a state: its memory from the store, and whether the store will do."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from fraudsieve.data.times import show
+from fraudsieve.data.tokens import Key
+from fraudsieve.detector.model import Model, Scorer
+from fraudsieve.durations import DAY, NEVER
+from fraudsieve.errors import InputError
+from fraudsieve.serve.intake import Intake, Schema
+from fraudsieve.serve.memory import Batch, Keyed, Memory
+from fraudsieve.serve.state import Row, Store, unpacked
+
+_LOADED = ["row", "time", "cells", "label", "reported"]
+
+
+@dataclass
+class Serving:
+    """A model, with all that it needs to decide."""
+
+    scorer: Scorer
+    intake: Intake
+    memory: Memory
+    longest_gap: int
+    """Between payments, before the history counts as having a hole."""
+
+    @classmethod
+    def of(cls, model: Model, schema: Schema, key: Key, clock: Callable[[], int]) -> "Serving":
+        memory = Memory(model.scorer.plan, schema.roles, clock)
+        gap = model.coverage.allowed_gap if model.coverage else NEVER
+        return cls(model.scorer, Intake(schema, key), memory, gap)
+
+    @property
+    def schema(self) -> Schema:
+        return self.intake.schema
+
+    def keyed(
+        self,
+        rows: Sequence[Row],
+        stored: Sequence[dict[str, Any]],
+        values: Sequence[dict[str, Any]] = (),
+    ) -> Keyed:
+        """For each payment: its row, its stored cells and, to add or score it, its values."""
+        memory, delay = self.memory, self.schema.roles.delay
+        known_at = [
+            NEVER if not row.label else row.time + delay if row.reported is None else row.reported
+            for row in rows
+        ]
+        numbers, times = [row.row for row in rows], [row.time for row in rows]
+        number, time, known = np.array([numbers, times, known_at], np.int64)
+        batch = Batch(
+            number,
+            time,
+            known,
+            {n: [own[n] for own in values] for n in self.schema.roles.columns},
+            {n: self.intake.names(n, [own.get(n) for own in stored]) for n in memory.parts},
+        )
+        return memory.keyed(batch)
+
+    def relabel(self, rows: Sequence[Row]) -> None:
+        if self.memory.shelves and rows:
+            self.keyed(rows, [json.loads(row.cells) for row in rows]).relabel()
+
+    def load(self, store: Store, after: int = 0) -> None:
+        """Remember the stored payments that are recent enough, from the row after this one."""
+        memory, roles, since = self.memory, self.schema.roles, self.memory.wanted_from
+        if not memory.shelves:
+            return
+        if store.value("select 1 from payments where time < ? limit 1", since):
+            memory.complete_from = max(memory.complete_from, since)
+        numbers = [name for name in (roles.amount, *(roles.place or ())) if name]
+        forms = {name: self.schema.forms[name] for name in (*memory.parts, *numbers)}
+        where = "+time >= ? and row > ?" if after else "time >= ? and +row > ?"
+        for frame in store.frames(_LOADED, where, since, after):
+            cells = unpacked(frame["cells"], forms)
+            known = pl.col("reported").fill_null(pl.col("time") + roles.delay)
+            times = frame.select("row", "time", known=pl.when(label=1).then(known).otherwise(NEVER))
+            number, time, known_at = (column.to_numpy(writable=True) for column in times)
+            batch = Batch(
+                number,
+                time,
+                known_at,
+                {name: cells[name].to_numpy() for name in numbers},
+                {name: self.intake.names(name, cells[name].to_list()) for name in memory.parts},
+            )
+            memory.keyed(batch).add()
+
+    def warm_up(self) -> None:
+        """Compile every kernel now, on a fraud and a later payment that are then taken out."""
+        roles, now = self.schema.roles, self.memory.clock()
+        stored = dict.fromkeys(self.memory.parts, "\0")
+        values = {n: 1.0 if c.kind == "number" else None for n, c in roles.columns.items()}
+        rows = [Row(-1, "", now, "", 1, now), Row(-2, "", now + 1, "")]
+        keyed = self.keyed(rows, [stored] * 2, [values] * 2)
+        keyed.add()
+        keyed.relabel()
+        matrix = keyed.features()
+        keyed.remove()
+        self.scorer.verdicts(matrix, np.ones(2))
+        self.scorer.reasons(matrix)
+
+
+def check_columns(store: Store, model: Model, names: list[str], since: int | None) -> None:
+    """Each must be in some of the last payments and, if remembered, of each day's `since` then."""
+    latest = "select cells from payments order by row desc limit 1000"
+    days = f"select time / {DAY} as day from payments where time >= ? group by day"
+    for name in names:
+        field = msgspec.json.encode(name).decode() + ":"
+        lacks = f"The model needs the column {name!r}, which the state lacks"
+        if store.value(f"select max(instr(cells, ?)) from ({latest})", field) == 0:
+            raise InputError(f"{lacks}. Restart with it in --history and in the requests.")
+        if since is not None and name in remembered(model):
+            query = f"select max(day) from ({days} having max(instr(cells, ?)) = 0)"
+            if (day := store.value(query, since, field)) is not None:
+                raise InputError(f"{lacks} up to {show(day * DAY)}. Give it with --history.")
+
+
+def remembered(model: Model) -> set[str | None]:
+    """The columns of earlier payments that its features read."""
+    roles = model.roles
+    groups = [*roles.entities, roles.holder or (), roles.place or (), [roles.amount]]
+    return {name for group in groups for name in group} if model.coverage else set()
+
+
+def check_history(store: Store, model: Model, schema: Schema, now: int, cold_start: bool) -> Schema:
+    """Refuse a model that looks further back than the state reaches. Else note that it does."""
+    coverage = model.coverage
+    if coverage is None:
+        return schema
+    needs_more = coverage.look_back > schema.look_back or coverage.uses_labels > schema.uses_labels
+    if needs_more and not cold_start:
+        since = now - coverage.look_back - coverage.allowed_gap
+        parts = store.frames(["time", "label", "decision"], "time between ? and ?", since, now)
+        frame = pl.concat(parts).sort("time")
+        if frame.is_empty():
+            raise InputError(
+                "The model needs earlier payments, and the state has none. "
+                "Give them with --history, or pass --cold-start to score without, less well."
+            )
+        has_label = frame["label"].is_not_null() | frame["decision"].is_not_null()
+        asked = np.array([now])
+        coverage.check(frame["time"].to_numpy(), has_label.to_numpy(), asked, schema.roles.delay)
+    return msgspec.structs.replace(
+        schema,
+        look_back=max(schema.look_back, coverage.look_back),
+        uses_labels=schema.uses_labels or coverage.uses_labels,
+    )

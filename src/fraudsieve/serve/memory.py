@@ -1,0 +1,169 @@
+"""The look-back in memory, from which a model's features are computed as payments come."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fraudsieve.arrays import Floats, Ints, Matrix
+from fraudsieve.data.roles import Entity, Roles
+from fraudsieve.durations import DAY, NEVER
+from fraudsieve.features.behaviour import FAMILIES
+from fraudsieve.features.history import History, Series
+from fraudsieve.features.plan import Plan
+from fraudsieve.features.timeline import Frauds, Timeline
+from fraudsieve.serve import shelf
+from fraudsieve.serve.shelf import NOBODY, Arrivals, Shelf
+
+LATENESS = 14 * DAY
+"""How much more than the look-back is kept, for payments that come late."""
+
+
+@dataclass
+class Batch:
+    """`Payments` in plain lists, which for a few rows are far quicker than a frame."""
+
+    row: Ints
+    """Their numbers in the store."""
+    time: Ints
+    known_at: Ints
+    values: dict[str, Any]
+    """The columns as the model reads them."""
+    names: dict[str, Sequence[Any]]
+    """The columns that make entities, with ids as tokens."""
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def numbers(self, name: str | None) -> Floats:
+        return np.asarray(self.values[name] if name else [None] * len(self), np.float64)
+
+    def looked_up(self, name: str, known: dict[str, float], other: float) -> Floats:
+        return np.array([np.nan if v is None else known.get(v, other) for v in self.values[name]])
+
+
+class Memory:
+    """`clock` tells the time around which payments are now arriving."""
+
+    def __init__(self, plan: Plan, roles: Roles, clock: Callable[[], int]) -> None:
+        self.plan, self.roles, self.clock = plan, roles, clock
+        self.look_back = plan.look_back(roles.delay)
+        self.complete_from = -NEVER
+        """Earlier payments may have been dropped."""
+        wanted: dict[Entity, list[Series]] = {}
+        for block in plan.blocks:
+            family = FAMILIES[block.family]
+            wanted.setdefault(block.entity, []).extend(filter(None, [family.series]))
+            if family.of_payer is not None and roles.holder:
+                wanted.setdefault(roles.holder, []).extend(family.of_payer)
+        self.parts = sorted({name for entity in wanted for name in entity})
+
+        # Where each series stands among the totals of each entity's shelf.
+        self.axes: dict[Entity, dict[Series, slice]] = {entity: {} for entity in wanted}
+        self.shelves: dict[Entity, Shelf] = {}
+        none = np.empty(0, np.int64)
+        nothing = Batch(none, none, none, dict.fromkeys(roles.columns, ()), {})
+        for entity, axes in self.axes.items():
+            count = 0
+            for series in dict.fromkeys(wanted[entity]):
+                axes[series] = slice(count, count + len(series(nothing, roles)))
+                count = axes[series].stop
+            self.shelves[entity] = Shelf.empty(count)
+
+    @property
+    def wanted_from(self) -> int:
+        return self.clock() - self.look_back - LATENESS
+
+    def keyed(self, batch: Batch) -> "Keyed":
+        return Keyed(self, batch)
+
+
+class Keyed:
+    """A batch with its entities' keys, and what a memory can do with it."""
+
+    def __init__(self, memory: Memory, batch: Batch) -> None:
+        self.memory, self.batch = memory, batch
+        self.keys = {entity: self._keys(entity) for entity in memory.shelves}
+        payer = self.keys.get(memory.roles.holder or (), batch.row)
+        self.arrivals = Arrivals(batch.row.astype(np.int32), batch.time, batch.known_at, payer)
+
+    def add(self) -> None:
+        memory = self.memory
+        computed: dict[Series, list[Floats]] = {}
+        for entity, keys in self.keys.items():
+            for series in memory.axes[entity].keys() - computed.keys():
+                computed[series] = series(self.batch, memory.roles)
+            axes = [axis for series in memory.axes[entity] for axis in computed[series]]
+            values = np.array(axes).reshape(len(axes), len(keys))
+            order = keys.argsort(kind="stable")  # many payments then fill one stretch at a time
+            while True:
+                done = shelf.insert(memory.shelves[entity], keys, self.arrivals, values, order)
+                if not len(order := order[done:]):
+                    break
+                # No payment of this batch may lose its history while it is being scored.
+                since = min(memory.wanted_from, int(self.batch.time.min()) - memory.look_back)
+                memory.shelves[entity], expired = memory.shelves[entity].repacked(since, len(order))
+                if expired:
+                    memory.complete_from = max(memory.complete_from, since)
+
+    def remove(self) -> None:
+        for entity, keys in self.keys.items():
+            shelf.remove(self.memory.shelves[entity], keys, self.arrivals)
+
+    def relabel(self) -> None:
+        for entity, keys in self.keys.items():
+            shelf.relabel(self.memory.shelves[entity], keys, self.arrivals)
+
+    def features(self) -> Matrix:
+        """Of payments that have been added."""
+
+        def history(entity: Entity) -> History:
+            return _Shelved(self.memory, entity, self.keys[entity], *self.arrivals[:2])
+
+        return self.memory.plan.compute(self.batch, history)
+
+    def _keys(self, entity: Entity) -> Ints:
+        """63 bits of a hash that never leaves the process. Blanks count as `Source.codes` says."""
+        kinds, first = self.memory.roles.columns, entity[0]
+        needed = [i for i, n in enumerate(entity) if n == first or kinds[n].kind == "identifier"]
+        if len(entity) == 1:
+            keys = [NOBODY if v is None else hash(str(v)) % 2**63 for v in self.batch.names[first]]
+        else:
+            keys = [
+                NOBODY if any(cells[i] is None for i in needed) else hash(repr(cells)) % 2**63
+                for cells in zip(*(self.batch.names[name] for name in entity), strict=True)
+            ]
+        return np.array(keys, np.int64)
+
+
+class _Shelved:
+    """A `History` that stands ready on a shelf."""
+
+    def __init__(self, memory: Memory, entity: Entity, keys: Ints, rows: Any, times: Ints) -> None:
+        self.memory, self.entity, self.shelf = memory, entity, memory.shelves[entity]
+        self.delay, self.nobody = memory.roles.delay, (keys == NOBODY).nonzero()[0]
+        self.timeline: Timeline = self.shelf.timeline(keys, rows, times)
+
+    @cached_property
+    def frauds(self) -> Frauds:
+        return self.shelf.frauds
+
+    @property
+    def payers(self) -> Ints:
+        return self.shelf.payer
+
+    def totals(self, series: Series) -> Ints:
+        return self.shelf.totals[self.memory.axes[self.entity][series]]
+
+    def suspects(self, window: int) -> tuple[Ints, History]:
+        own, holder = self.shelf, self.memory.roles.holder
+        found = shelf.frauds_in_reach(self.timeline, own.before, self.delay, window)
+        if len(found) == 0:
+            return found, self
+        assert holder is not None
+        found = np.unique(found) if len(self.timeline.asked) > 1 else found
+        return found, _Shelved(
+            self.memory, holder, own.payer[found], own.row[found], own.time[found]
+        )

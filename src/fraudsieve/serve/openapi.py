@@ -1,0 +1,105 @@
+"""The service's OpenAPI document, from the columns of the model that is serving."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fraudsieve.evaluation.policy import DECISIONS
+from fraudsieve.serve.intake import Schema
+from fraudsieve.serve.refusals import MAX_BATCH, MAX_TEXT
+
+Json = dict[str, Any]
+
+_REFUSALS = {
+    "400": "The body is not JSON.",
+    "401": "The bearer token is missing or wrong.",
+    "403": "The request came from a web page.",
+    "404": "No such payment.",
+    "409": "The id came before with other fields.",
+    "413": "The body or the batch is too large.",
+    "422": "A field is missing or cannot be read.",
+    "429": "Too many payments are waiting.",
+    "503": "The state cannot be written. Nothing was decided.",
+}
+_ID = {"type": ["string", "integer"], "minLength": 1, "maxLength": MAX_TEXT}
+
+
+def document(schema: Schema, *, has_token: bool) -> Json:
+    clock = schema.roles.time
+    time: Json = {"type": "string", "format": "date-time"}
+    if clock and clock.unit:
+        time = {"type": "number", "description": f"In the unit {clock.unit}."}
+    cells: dict[str, Json] = {
+        "number": {"type": ["number", "null"]},
+        "date": {"type": ["string", "null"], "format": "date-time"},
+        "identifier": {"type": ["string", "integer", "null"], "maxLength": MAX_TEXT},
+        "text": {"type": ["string", "number", "boolean", "null"], "maxLength": MAX_TEXT},
+    }
+    fields = {name: cells[form.kind] for name, form in schema.stored.items()} | {schema.id: _ID}
+    fields |= {clock.name: time} if clock and len(clock.columns) == 1 else {}
+    verdict = {
+        "id": {},
+        "score": {"type": "number", "minimum": 0, "maximum": 1},
+        "decision": {"enum": DECISIONS},
+        "reasons": {"type": ["string", "null"]},
+        "model": {"type": "string"},
+    }
+    label = _object({"id": _ID, "fraud": {"type": "boolean"}, "time": time}, ["id", "fraud"])
+    shapes = {
+        "Payment": _object(fields, schema.required),
+        "Decision": _object(verdict, [*verdict]),
+        "Label": label | {"additionalProperties": False},
+        "Error": _object({"error": {"type": "string"}}, ["error"]),
+    }
+    by_id = {
+        "parameters": [{"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}]
+    }
+    count = _object({"labels": {"type": "integer"}}, ["labels"])
+    health = _object(
+        {"status": {"type": "string"}, "model": {"type": "string"}}, ["status", "model"]
+    )
+    metrics = {"200": {"description": "Prometheus metrics.", "content": {"text/plain": {}}}}
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "fraudsieve", "version": version("fraudsieve")},
+        "paths": {
+            "/v1/score": {"post": _call("Decide on payments.", _some("Decision"), "Payment")},
+            "/v1/labels": {"post": _call("Report frauds, or correct reports.", count, "Label")},
+            "/v1/decisions/{id}": {
+                "get": _call("An earlier decision.", _named("Decision")) | by_id
+            },
+            "/healthz": {"get": _call("Whether the service is up.", health) | {"security": []}},
+            "/metrics": {"get": {"responses": metrics}},
+        },
+        "components": {
+            "schemas": shapes,
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
+        "security": [{"token": []}] if has_token else [],
+    }
+
+
+def _object(properties: Json, required: list[str]) -> Json:
+    return {"type": "object", "properties": properties, "required": required}
+
+
+def _named(name: str) -> Json:
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def _some(name: str) -> Json:
+    return {
+        "anyOf": [_named(name), {"type": "array", "items": _named(name), "maxItems": MAX_BATCH}]
+    }
+
+
+def _json(shape: Json) -> Json:
+    return {"content": {"application/json": {"schema": shape}}}
+
+
+def _call(summary: str, answer: Json, takes: str | None = None) -> Json:
+    responses = {"200": {"description": "Done.", **_json(answer)}}
+    responses |= {
+        n: {"description": text, **_json(_named("Error"))} for n, text in _REFUSALS.items()
+    }
+    body = {"requestBody": {"required": True, **_json(_some(takes))}} if takes else {}
+    return {"summary": summary, "responses": responses, **body}

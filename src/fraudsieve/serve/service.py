@@ -1,0 +1,339 @@
+"""The scorer that remembers: each decision is on disk before it is given."""
+
+import json
+import logging
+import os
+import sqlite3
+import threading
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any, Self, TypedDict
+
+import msgspec
+
+from fraudsieve.data.read import Data
+from fraudsieve.data.times import show
+from fraudsieve.detector import Detector, load
+from fraudsieve.detector.model import Model
+from fraudsieve.errors import InputError
+from fraudsieve.evaluation.policy import DECISIONS
+from fraudsieve.serve.backfill import backfill
+from fraudsieve.serve.intake import Label, Payment, Schema
+from fraudsieve.serve.loading import Serving, check_columns, check_history, remembered
+from fraudsieve.serve.pace import Pace, wall_clock
+from fraudsieve.serve.refusals import RequestError, as_items, in_item
+from fraudsieve.serve.state import Row, Store
+
+Folder = str | os.PathLike[str]
+
+logger = logging.getLogger(__name__)
+
+
+class Decision(TypedDict):
+    id: Any
+    score: float | None
+    decision: str | None
+    reasons: str | None
+    model: str | None
+
+
+class Service:
+    """A detector on a state folder. Payments and labels are dicts, as the HTTP service takes them.
+
+    `history`, `labels` and `cold_start` are those of `Detector.score`. Threads may share it.
+    """
+
+    def __init__(
+        self,
+        model: Detector | Folder,
+        state: Folder,
+        *,
+        history: Data | None = None,
+        labels: Data | None = None,
+        cold_start: bool = False,
+    ) -> None:
+        fitted = _fitted(model)
+        if labels is not None and history is None:
+            raise InputError("--labels goes with --history. Post later labels to the service.")
+        self._lock, self._swapping, self._cold_start = (
+            threading.Lock(),
+            threading.Lock(),
+            cold_start,
+        )
+        self._relabelled: list[Row] | None = None
+        self._store = store = Store.own(Path(state))
+        try:
+            with store.reported(), store.transaction():
+                self._key, earlier = store.key(), store.schema
+                schema = Schema.of(fitted.roles, earlier)
+                if history is not None:
+                    backfill(store, schema, self._key, history, labels)
+                self._pace = Pace(store, int(fitted.seen.period.max(initial=0)))
+                self._serving = self._set_up(fitted, schema, earlier, store, is_live=False)
+                store.schema = self._serving.schema
+                self._last_row: int = store.value("select max(row) from payments") or 0
+            with store.reported():
+                store.db.execute("pragma wal_checkpoint(truncate)")
+        except BaseException:
+            store.close()
+            raise
+        self._is_resuming = True
+
+    @property
+    def model(self) -> str:
+        """The name of the model that decides now."""
+        return self._serving.scorer.name
+
+    @property
+    def schema(self) -> Schema:
+        return self._serving.schema
+
+    def score(self, payments: Any) -> Any:
+        """A decision for a payment, or a list of them for a list. A repeat gets its first one."""
+        (answer,) = self.score_together([payments])
+        if isinstance(answer, RequestError):
+            raise answer
+        return answer
+
+    def score_together(self, requests: Sequence[Any]) -> list[Any]:
+        """What `score` gives or raises for each request, after one write to disk for all."""
+        with self._lock:
+            read = [self._read(request) for request in requests]
+            ids = [p.id for payments in read if isinstance(payments, list) for p in payments]
+            try:
+                rows, fresh = self._store.find(ids), dict[str, Payment]()
+                read = [
+                    self._admit(*pair, rows, fresh) for pair in zip(requests, read, strict=True)
+                ]
+                self._decide(rows, fresh)
+            except sqlite3.Error as error:
+                return [_unavailable(error)] * len(requests)
+            name = self.schema.id
+
+        def answer(request: Any, payments: list[Payment]) -> Any:
+            if isinstance(request, list):
+                return [answer(item, [p]) for item, p in zip(request, payments, strict=True)]
+            return _decision(request.get(name, payments[0].id), rows[payments[0].id])
+
+        return [
+            answer(request, payments) if isinstance(payments, list) else payments
+            for request, payments in zip(requests, read, strict=True)
+        ]
+
+    def label(self, labels: Any) -> int:
+        """Take labels, each `{"id": ..., "fraud": True, "time": ...}`, and say how many."""
+        items = as_items(labels, "label")
+        with self._lock:
+            judged, newest = dict[str, Row](), self._pace.newest()
+            try:
+                for place, item in enumerate(items):
+                    try:
+                        label = self._serving.intake.label(item)
+                        row = judged.get(label.id) or self._row(label.id)
+                        judged[label.id] = self._judged(row, label, newest)
+                    except RequestError as error:
+                        raise in_item(error, labels, place) from None
+                with self._store.transaction():
+                    self._store.put(judged.values())
+            except sqlite3.Error as error:
+                raise _unavailable(error) from None
+            self._serving.relabel([*judged.values()])
+            if self._relabelled is not None:
+                self._relabelled += judged.values()
+        return len(items)
+
+    def decision(self, id: Any) -> Decision:
+        """The decision that a payment got."""
+        with self._lock:
+            row = self._row(self._serving.intake.id(id, "id"))
+        if row.decision is None:
+            raise RequestError("The payment with this 'id' is history, and got no decision.", 404)
+        return _decision(id, row)
+
+    def swap(self, model: Detector | Folder) -> None:
+        """Let another model take over. Until it is ready, or if it is refused, this one decides."""
+        fitted = _fitted(model)
+        with self._swapping, closing(Store(self._store.folder)) as reader, reader.reported():
+            earlier, self._relabelled = self.schema, []
+            try:
+                with reader.transaction():
+                    loaded = reader.value("select max(row) from payments") or 0
+                    schema = Schema.of(fitted.roles, earlier)
+                    serving = self._set_up(fitted, schema, earlier, reader, is_live=True)
+                with self._lock:
+                    serving.load(self._store, after=loaded)
+                    serving.relabel(self._relabelled)
+                    self._store.schema, self._serving = serving.schema, serving
+            finally:
+                with self._lock:
+                    self._relabelled = None
+
+    def close(self) -> None:
+        with self._swapping, self._lock:
+            self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _set_up(
+        self, model: Model, schema: Schema, earlier: Schema | None, store: Store, *, is_live: bool
+    ) -> Serving:
+        """A model that takes over a live service may need no column that clients do not send."""
+        with self._lock:
+            newest = self._pace.newest()
+        new = [name for name in schema.roles.columns if earlier and name not in earlier.required]
+        if not is_live:
+            new = [name for name in new if name in remembered(model) and not self._cold_start]
+        since = newest - model.scorer.plan.look_back(schema.roles.delay)
+        check_columns(store, model, new, None if self._cold_start else since)
+        schema = check_history(store, model, schema, newest, self._cold_start)
+        serving = Serving.of(model, schema, self._key, self._pace.usual)
+        serving.load(store)
+        serving.warm_up()
+        return serving
+
+    def _read(self, request: Any) -> list[Payment] | RequestError:
+        payments: list[Payment] = []
+        try:
+            items = as_items(request, "payment")
+        except RequestError as error:
+            return error
+        try:
+            payments.extend(map(self._serving.intake.payment, items))
+        except RequestError as error:
+            return in_item(error, request, len(payments))
+        return payments
+
+    def _admit(
+        self,
+        request: Any,
+        payments: list[Payment] | RequestError,
+        rows: dict[str, Row],
+        fresh: dict[str, Payment],
+    ) -> list[Payment] | RequestError:
+        """Add a request's undecided payments to `fresh`: all of them, or none."""
+        if isinstance(payments, RequestError):
+            return payments
+        own: dict[str, Payment] = {}
+        for place, payment in enumerate(payments):
+            try:
+                row, twin = rows.get(payment.id), own.get(payment.id) or fresh.get(payment.id)
+                if twin:
+                    _check_same(payment, twin.time, twin.stored)
+                elif row:
+                    _check_same(payment, row.time, json.loads(row.cells))
+                if not (twin or (row and row.decision)):
+                    self._check_time(payment.time)
+                    own[payment.id] = payment
+            except RequestError as error:
+                return in_item(error, request, place)
+        fresh |= own
+        return payments
+
+    def _check_time(self, time: int | None) -> None:
+        if time is None:
+            return
+        memory, clock = self._serving.memory, self.schema.roles.time
+        if self._pace.is_far_ahead(time):
+            problem = "lies far in the future"
+        elif time - memory.look_back < memory.complete_from:
+            problem = f"is before {show(memory.complete_from + memory.look_back)}, and so too late"
+        else:
+            return
+        raise RequestError(f"The field {clock and clock.name!r} {problem}.")
+
+    def _decide(self, rows: dict[str, Row], fresh: dict[str, Payment]) -> None:
+        """Score the fresh payments and store them, in `rows` too. A failure leaves no trace."""
+        if not fresh:
+            return
+        serving, scorer, payments = self._serving, self._serving.scorer, fresh.values()
+        new = [payment for payment in payments if payment.id not in rows]
+        for number, (id, time, stored, _) in enumerate(new, self._last_row + 1):
+            cells = msgspec.json.encode(stored).decode()
+            rows[id] = Row(number, id, wall_clock() if time is None else time, cells)
+
+        def keyed(some: Any) -> Any:
+            return serving.keyed(
+                *zip(*((rows[p.id], p.stored, p.values) for p in some), strict=True)
+            )
+
+        asked = keyed(payments)
+        added = asked if len(new) == len(fresh) else new and keyed(new)  # the rest are history
+        try:
+            if added:
+                added.add()
+            matrix = asked.features()
+            scores, decisions = scorer.verdicts(
+                matrix, asked.batch.numbers(self.schema.roles.amount)
+            )
+            alerts = decisions.nonzero()[0]
+            reasons = iter(scorer.reasons(matrix[alerts]) if len(alerts) else ())
+            for id, score, decision in zip(fresh, scores.tolist(), decisions.tolist(), strict=True):
+                verdict = (
+                    score,
+                    DECISIONS[decision],
+                    next(reasons) if decision else None,
+                    scorer.name,
+                )
+                rows[id] = Row(*rows[id][:7], *verdict)
+            with self._store.transaction():
+                self._store.put(map(rows.__getitem__, fresh))
+        except BaseException:
+            if added:
+                added.remove()
+            raise
+        if new and self._is_resuming:
+            self._warn_of_gap(rows[new[0].id].time)
+        self._last_row += len(new)
+        self._pace.times.extend(rows[payment.id].time for payment in new)
+
+    def _warn_of_gap(self, time: int) -> None:
+        self._is_resuming, newest = False, self._pace.newest()
+        if self._pace.times and time - newest > self._serving.longest_gap:
+            logger.warning(
+                "The state has no payments from %s to %s, so scores will be worse. "
+                "Restart with them in --history.", show(newest), show(time),
+            )  # fmt: skip
+
+    def _row(self, id: str) -> Row:
+        if (row := self._store.find([id]).get(id)) is None:
+            raise RequestError("No payment has this 'id'.", 404)
+        return row
+
+    def _judged(self, row: Row, label: Label, newest: int) -> Row:
+        """A repeat keeps the time at which the verdict first came."""
+        if label.time is not None and label.time < row.time:
+            raise RequestError("The field 'time' is before the payment's own.")
+        if label.time is None and row.label == label.fraud:
+            return row._replace(posted=1)
+        earliest = row.time + (0 if self.schema.has_label_times else self.schema.roles.delay)
+        known = max(newest if label.time is None else label.time, earliest)
+        return row._replace(label=int(label.fraud), reported=known, posted=1)
+
+
+def _fitted(model: Detector | Folder) -> Model:
+    return (model if isinstance(model, Detector) else load(model)).fitted()
+
+
+def _decision(id: Any, row: Row) -> Decision:
+    return Decision(
+        id=id, score=row.score, decision=row.decision, reasons=row.reasons, model=row.model
+    )
+
+
+def _check_same(payment: Payment, time: int | None, stored: dict[str, Any]) -> None:
+    changed = [name for name, value in payment.stored.items() if stored.get(name, value) != value]
+    if changed or payment.time not in (None, time):
+        what = repr(changed[0]) if changed else "time"
+        raise RequestError(f"A payment with this 'id' came before, with another {what}.", 409)
+
+
+def _unavailable(error: sqlite3.Error) -> RequestError:
+    logger.error("Cannot write the state: %s", error)
+    return RequestError(
+        f"Cannot write the state ({error}), so nothing was decided. Try again.", 503
+    )
