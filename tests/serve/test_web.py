@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 import pytest
-from starlette.requests import Request
 
 import fraudsieve
 from fraudsieve.serve import web
@@ -114,13 +113,7 @@ def test_requests_past_the_queues_limit_get_429(service, requests, monkeypatch):
     monkeypatch.setattr(web, "MAX_QUEUE", 3)
     endpoints = web.Web(service, None)
 
-    def post(payment):
-        async def receive():
-            return {"type": "http.request", "body": json.dumps(payment).encode()}
-
-        return endpoints.score(Request({"type": "http"}, receive))
-
     async def at_once():
-        return await asyncio.gather(*map(post, requests[:5]), return_exceptions=True)
+        return await asyncio.gather(*map(endpoints.score, requests[:5]), return_exceptions=True)
 
     assert [getattr(a, "status", 200) for a in asyncio.run(at_once())] == [200] * 3 + [429] * 2

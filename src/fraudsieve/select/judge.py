@@ -103,7 +103,7 @@ class Judge:
         # Subsets that agree on the first features go together, and so share the most.
         subsets = sorted(subsets)
         held = max(len(fraud) for _, fraud in self.shortcuts)
-        size = min(np.clip(-(-len(subsets) // (4 * self.jobs)), 1, 64), max(_CELLS // held, 1))
+        size = min(np.clip(-(-len(subsets) // (3 * self.jobs)), 1, 64), max(_CELLS // held, 1))
         self._run(work, [subsets[part] for part in batches(len(subsets), size)])
 
     def _fit_each(self, subsets: list[Subset]) -> None:

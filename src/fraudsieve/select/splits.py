@@ -53,7 +53,10 @@ class Columns(NamedTuple):
             _number(columns, feature, values, np.argsort(values), fraud, merged)
 
         in_parallel(fill, range(shape[0]))
-        return columns
+        # Trees wait for memory more than for anything else.
+        return (
+            columns._replace(run=run.astype(np.uint16)) if columns.runs.max() <= 2**16 else columns
+        )
 
 
 class Rules(NamedTuple):

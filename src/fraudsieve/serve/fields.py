@@ -7,7 +7,7 @@ which take a thousand times as long.
 import math
 import re
 from collections.abc import Callable, Sequence
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache, partial
 from typing import Any, cast
 
@@ -31,6 +31,7 @@ _ISO = re.compile(
     re.ASCII,
 ).fullmatch
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
+_EPOCH_IN_UTC = _EPOCH.replace(tzinfo=UTC)
 
 
 class FieldError(Exception):
@@ -64,7 +65,7 @@ def number(column: Column, value: Any) -> float | None:
 
 
 def identifier(value: Any) -> str | None:
-    if _is_clean(value) and not _RESPELT(value):
+    if (type(value) is int and abs(value) < 10**38) or (_is_clean(value) and not _RESPELT(value)):
         return str(value)
     value = _plain(value)
     return str(value) if type(value) is int else _text_in_files("identifier", value)
@@ -96,8 +97,7 @@ def moment(clock: Clock, values: Sequence[Any]) -> int | None:
                 parsed = datetime.fromisoformat(value)
             except ValueError:
                 raise FieldError("is not a time.") from None
-            offset = parsed.utcoffset() or timedelta()
-            return (parsed.replace(tzinfo=None) - offset - _EPOCH) // _MICROSECOND
+            return (parsed - (_EPOCH_IN_UTC if parsed.tzinfo else _EPOCH)) // _MICROSECOND
     frame = pl.DataFrame([_cell(*pair) for pair in zip(clock.columns, values, strict=True)])
     try:
         found: int | None = times.read_times(frame, clock)[0]

@@ -91,6 +91,8 @@ class Serving:
                 {name: self.intake.names(name, cells[name].to_list()) for name in memory.parts},
             )
             memory.keyed(batch).add()
+        for entity in () if after else memory.shelves:  # so that the first requests need not wait
+            memory.repack(entity, since)
 
     def warm_up(self) -> None:
         """Compile every kernel now, on a fraud and a later payment that are then taken out."""

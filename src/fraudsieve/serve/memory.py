@@ -76,6 +76,12 @@ class Memory:
     def wanted_from(self) -> int:
         return self.clock() - self.look_back - LATENESS
 
+    def repack(self, entity: Entity, since: int, coming: int = 0) -> None:
+        """Drop an entity's payments from before `since`, and make room for more."""
+        self.shelves[entity], has_expired = self.shelves[entity].repacked(since, coming)
+        if has_expired:
+            self.complete_from = max(self.complete_from, since)
+
     def keyed(self, batch: Batch) -> "Keyed":
         return Keyed(self, batch)
 
@@ -104,9 +110,7 @@ class Keyed:
                     break
                 # No payment of this batch may lose its history while it is being scored.
                 since = min(memory.wanted_from, int(self.batch.time.min()) - memory.look_back)
-                memory.shelves[entity], expired = memory.shelves[entity].repacked(since, len(order))
-                if expired:
-                    memory.complete_from = max(memory.complete_from, since)
+                memory.repack(entity, since, coming=len(order))
 
     def remove(self) -> None:
         for entity, keys in self.keys.items():

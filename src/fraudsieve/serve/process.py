@@ -34,7 +34,8 @@ def serve(model: Path, state: Path, *, host: str, port: int, **past: Any) -> Non
         web = Web(service, token)
         threading.Thread(target=_swap_when, args=(wanted, web, model), daemon=True).start()
         config = uvicorn.Config(
-            web.app,
+            web,
+            interface="asgi3",
             lifespan="off",
             ws="none",
             log_config=None,

@@ -135,7 +135,7 @@ class Service:
                     except RequestError as error:
                         raise in_item(error, labels, place) from None
                 with self._store.transaction():
-                    self._store.put(judged.values())
+                    self._store.put([*judged.values()])
             except sqlite3.Error as error:
                 raise _unavailable(error) from None
             self._serving.relabel([*judged.values()])
@@ -281,7 +281,7 @@ class Service:
                 )
                 rows[id] = Row(*rows[id][:7], *verdict)
             with self._store.transaction():
-                self._store.put(map(rows.__getitem__, fresh))
+                self._store.put([rows[id] for id in fresh])
         except BaseException:
             if added:
                 added.remove()

@@ -3,8 +3,9 @@
 import os
 import secrets
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from fraudsieve.data.roles import Column
 from fraudsieve.data.tokens import KEY_FILE, KEY_VARIABLE, Key
 from fraudsieve.errors import InputError
 from fraudsieve.files import replacing
+from fraudsieve.kernels import batches
 from fraudsieve.serve.intake import Schema
 
 FORMAT = 1
@@ -48,6 +50,7 @@ TYPES |= {"label": pl.Int8, "reported": pl.Int64, "posted": pl.Int8, "score": pl
 TYPES |= dict.fromkeys(["decision", "reasons", "model"], pl.String)
 _CELL_TYPES: dict[str, Any] = {"number": pl.Float64, "date": pl.Int64}
 _CHUNK = 50_000
+_ROWS_A_STATEMENT = 64
 
 
 class Row(NamedTuple):
@@ -99,7 +102,9 @@ class Store:
         store._lock = lock
         with store.reported():
             settings = "pragma journal_mode = wal; pragma synchronous = full;"
-            store.db.executescript(f"{settings} pragma cache_size = -32000;")
+            store.db.executescript(
+                f"{settings} pragma cache_size = -32000; pragma temp_store = memory;"
+            )
             if store.version == 0:
                 store.db.executescript(_TABLES)
         return store
@@ -156,8 +161,11 @@ class Store:
         query = f"select * from payments where id in ({','.join('?' * len(ids))})"
         return {row[1]: Row(*row) for row in self.db.execute(query, ids)}
 
-    def put(self, rows: Iterable[Row]) -> None:
-        self.db.executemany("replace into payments values (?,?,?,?,?,?,?,?,?,?,?)", rows)
+    def put(self, rows: Sequence[Row]) -> None:
+        """One statement for all is quicker than one for each."""
+        for some in batches(len(rows), _ROWS_A_STATEMENT):
+            places = ",".join([f"({','.join('?' * len(TYPES))})"] * len(rows[some]))
+            self.db.execute(f"replace into payments values {places}", [*chain(*rows[some])])
 
     def latest_times(self, count: int) -> list[int]:
         """Of the payments that came last, in the order they came."""
