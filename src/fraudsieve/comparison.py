@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from fraudsieve.arrays import Floats
 from fraudsieve.balance import SAMPLERS
 from fraudsieve.cards import mask
 from fraudsieve.data.read import Data
 from fraudsieve.detector import training
-from fraudsieve.detector.judging import figures
+from fraudsieve.detector.judging import figures, held_out
 from fraudsieve.detector.learning import Learner
 from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.evaluation.policy import Policy
@@ -51,15 +52,19 @@ def compare(
     split = training.split_rows(found, seed)
     features = training.build_features(found, split, seed)
 
+    def judged(score: Floats, policy: Policy) -> Metrics:
+        held = held_out(features.source, split.test, score)
+        return figures(features.source, split.test, held, policy)
+
     def measure(recipe: Recipe, method: Method) -> Metrics:
         training.check_recipe(recipe, given)
         fitted, _ = Learner(recipe, method, features.plan, seed).learn(features.fit, features.stop)
         scorer, _ = training.tune(features, fitted, given)
         scored = scorer.decide(features.source, split.test, features.test)
-        return figures(features.source, split.test, scored.score, scorer.policy)
+        return judged(scored.score, scorer.policy)
 
     never = Policy(goal="flag nothing", threshold=1)
-    nothing = figures(features.source, split.test, np.zeros(len(split.test)), never)
+    nothing = judged(np.zeros(len(split.test)), never)
     entries = [Entry("flag nothing", None, nothing, seconds=0)]
     on_entry(entries[0])
     for name, recipe, method in _entrants():

@@ -1,7 +1,7 @@
 """The choices that users make. The command line and `Detector` share these definitions."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from fraudsieve.errors import InputError, check_choice, check_range
 
@@ -63,6 +63,8 @@ class Goal:
         Raise about this many alerts a day.
     review_cost
         The cost of one review: alert where score x amount exceeds it.
+    min_score
+        Alert from this score up, as the report's slider shows it.
     block_precision
         Block where at least this share is fraud, with 90% confidence. Else nothing is blocked.
     """
@@ -71,6 +73,7 @@ class Goal:
     precision: float | None = None
     alerts_per_day: float | None = None
     review_cost: float | None = None
+    min_score: float | None = None
     block_precision: float | None = None
 
     @property
@@ -78,9 +81,23 @@ class Goal:
         """Whether the goal is a bound, which holds only for the very model that was measured."""
         return bool(self.recall or self.precision or self.block_precision)
 
+    def changed(self, **wishes: float | None) -> "Goal":
+        """A new goal for reviews replaces the old one, and blocking stays unless it is named.
+
+        A `block_precision` of 0 ends it.
+        """
+        goal = {field.name: getattr(self, field.name) for field in fields(Goal)}
+        block, wanted = goal.pop("block_precision"), wishes.pop("block_precision", None)
+        reviews = wishes if any(value is not None for value in wishes.values()) else goal
+        return Goal(**reviews, block_precision=block if wanted is None else wanted or None)
+
     def check(self, *, has_time: bool, has_amount: bool) -> None:
         """Refuse a goal that is out of range, or that the log cannot serve."""
-        shares = {"--recall": self.recall, "--precision": self.precision}
+        shares = {
+            "--recall": self.recall,
+            "--precision": self.precision,
+            "--min-score": self.min_score,
+        }
         sizes = {"--alerts-per-day": self.alerts_per_day, "--review-cost": self.review_cost}
         for option, value in (shares | {"--block-precision": self.block_precision}).items():
             if value is not None and not 0 < value < 1:

@@ -16,7 +16,7 @@ def test_figures_agree_with_scikit_learn(digits):
     fraud, amount = rng.random(5000) < 0.05, rng.lognormal(3, 1, 5000)
     score = (0.8 * rng.random(5000) + 0.2 * fraud).round(digits)
     ours, alert = (
-        measure(hold_out(score, fraud, amount, None, []), POLICY, None, None),
+        measure(hold_out(score, fraud, amount, None, []), POLICY, timed=False, cards=None),
         score >= 0.7,
     )
     assert ours.average_precision == pytest.approx(sklearn.average_precision_score(fraud, score))
@@ -43,7 +43,7 @@ def test_the_interval_widens_when_frauds_cluster():
     apart, clustered = (
         np.ptp(
             measure(
-                hold_out(score, fraud, None, None, entities), POLICY, None, None
+                hold_out(score, fraud, None, None, entities), POLICY, timed=False, cards=None
             ).average_precision_interval
         )
         for entities in ([], [card])
@@ -67,6 +67,6 @@ def test_card_precision_drops_the_cards_already_caught():
 
 def test_histograms_hold_every_row_once():
     matrix = np.column_stack([np.arange(100), [np.nan] * 25 + [1] * 75]).astype(np.float32)
-    shares = histograms(matrix).shares
+    shares = histograms(matrix, {}).shares
     assert shares[0, :-1] == pytest.approx(0.05, abs=0.011)
     assert shares[1, [0, -1]].tolist() == [0.75, 0.25]

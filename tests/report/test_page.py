@@ -1,8 +1,10 @@
 import re
 
+import msgspec
 import polars as pl
 
 import fraudsieve
+from fraudsieve.report.summary import Summary
 
 
 def test_the_page_and_the_terminal_give_the_summarys_figures(detector):
@@ -14,7 +16,7 @@ def test_the_page_and_the_terminal_give_the_summarys_figures(detector):
 
 
 def test_the_page_needs_no_network_and_names_no_entity(detector):
-    assert not re.search(r"https?:|<script|\b[CTD]\d{6}\b", detector.summary_.to_html())
+    assert not re.search(r"https?:|\b[CTD]\d{6}\b", detector.summary_.to_html())
 
 
 def test_users_text_stays_text(past):
@@ -24,3 +26,23 @@ def test_users_text_stays_text(past):
     assert "<b>{x}" not in summary.to_html()
     assert "&lt;b&gt;{x}" in summary.to_html()
     assert "\x1b" not in str(summary)
+
+
+def test_the_json_is_all_that_the_page_needs(detector):
+    summary = detector.summary_
+    assert msgspec.json.decode(summary.to_json(), type=Summary).to_html() == summary.to_html()
+
+
+def test_the_papers_pictures(past):
+    detector = fraudsieve.Detector(method="tree", balance="smote", select="genetic").fit(
+        past[:9000]
+    )
+    page = detector.summary_.to_html()
+    for title in ("after smote", "Amounts by class", "over time", "correlations", "genetic search"):
+        assert title in page
+
+
+def test_results_show_in_a_notebook(detector, past):
+    for result in (detector, detector.summary_, fraudsieve.inspect(past)):
+        assert result._repr_html_().startswith('<iframe srcdoc="&lt;!doctype html')
+    assert fraudsieve.Detector()._repr_html_() is None

@@ -33,8 +33,9 @@ def run(arguments: Sequence[str]) -> int:
     progress, logger = _Progress(), logging.getLogger("fraudsieve")
     logger.setLevel(logging.INFO)
     logger.addHandler(progress)
+    status = 0
     try:
-        app(
+        status = app(
             arguments,
             exit_on_error=False,
             print_error=False,
@@ -50,7 +51,7 @@ def run(arguments: Sequence[str]) -> int:
         return INTERRUPTED
     finally:
         logger.removeHandler(progress)
-    return 0
+    return status or 0
 
 
 class _Progress(logging.Handler):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import App, Parameter
 
 import fraudsieve
+from fraudsieve.files import replacing
 from fraudsieve.settings import Goal, Hints, Recipe
 
 if TYPE_CHECKING:
@@ -39,7 +40,9 @@ Labels = Annotated[
 ]
 Json = Annotated[bool, Parameter(help="Print the result as JSON.")]
 Seed = Annotated[int, Parameter(help="The same seed gives the same result. Default: 0.")]
+Report = Annotated[Path | None, Parameter(help="An .html file to write the report to.")]
 _OUTPUT = Parameter(name=["--output", "-o"])
+KEEP_THE_OLD, DRIFT = 1, 3  # exit statuses
 _TABLES = (".csv", ".parquet")
 
 
@@ -104,6 +107,7 @@ def train(
     goal: Aim = None,
     recipe: Annotated[Recipe | None, Parameter(name="*", group="Method")] = None,
     labels: Labels = None,
+    like: Path | None = None,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
@@ -113,13 +117,16 @@ def train(
     ----------
     output
         The folder for the model and its report.html.
+    like
+        An earlier model, whose roles, entities, goal and method to keep.
     """
-    from fraudsieve.detector import store
+    from fraudsieve.detector import Detector, store
 
     store.check_destination(output)
-    detector = fraudsieve.Detector(
-        **_settings(hints), **_settings(goal), **_settings(recipe), seed=seed
+    settings: dict[str, Any] = (
+        _settings(hints) | _settings(goal) | _settings(recipe) | {"seed": seed}
     )
+    detector = Detector.like(like, **settings) if like else Detector(**settings)
     detector.fit(data, labels=labels).save(output)
     _print(detector.summary_, json)
     logger.info("Saved the model. Its report is %s", output / store.REPORT)
@@ -161,26 +168,44 @@ def evaluate(
     /,
     *,
     past: Past | None = None,
-    report: Path | None = None,
+    against: Path | None = None,
+    fail_on_drift: bool = False,
+    report: Report = None,
     json: Json = False,
-) -> None:
-    """Hold a model's scores against the labels of payments that it was not fitted on.
+) -> int:
+    """Hold a model's scores against later payments' labels, and their features against training.
 
     Parameters
     ----------
-    report
-        An .html file to write the report to.
+    against
+        An older model to compare with. The exit status is 0 to promote MODEL, and 1 not to.
+    fail_on_drift
+        Exit with status 3 if drift is found.
     """
-    from fraudsieve.data.write import check_destination
-    from fraudsieve.files import replacing
+    _check_report(report)
+    result = fraudsieve.load(model).evaluate(data, **_settings(past), against=against)
+    _print(result, json, report)
+    if result.against and not result.against.promote:
+        return KEEP_THE_OLD
+    return DRIFT if fail_on_drift and result.drift and result.drift.found else 0
 
-    if report:
-        check_destination(report, (".html", ".htm"))
-    summary = fraudsieve.load(model).evaluate(data, **_settings(past))
-    if report:
-        with replacing(report) as file:
-            file.write(summary.to_html().encode())
-    _print(summary, json)
+
+@app.command(sort_key=4.1)
+def threshold(
+    model: ModelFolder, /, *, goal: Aim = None, best_f1: bool = False, json: Json = False
+) -> None:
+    """Move a model's threshold to another goal without retraining, and rewrite its report.
+
+    Blocking stays as it is unless --block-precision is given, and 0 ends it.
+
+    Parameters
+    ----------
+    best_f1
+        Go back to the default goal.
+    """
+    detector = fraudsieve.load(model).set_goal(best_f1=best_f1, **_settings(goal))
+    detector.save(model)
+    _print(detector.summary_, json)
 
 
 @app.command(sort_key=5)
@@ -211,6 +236,7 @@ def compare(
     hints: Columns = None,
     goal: Aim = None,
     labels: Labels = None,
+    report: Report = None,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
@@ -221,8 +247,9 @@ def compare(
         print(f"{HEADER}\n" * (entry.name == "flag nothing") + str(entry), file=sys.stderr)
 
     settings: dict[str, Any] = dict(_settings(hints), **_settings(goal), labels=labels, seed=seed)
+    _check_report(report)
     board = fraudsieve.compare(data, on_entry=show, **settings)
-    _print(board, json)
+    _print(board, json, report)
     if board.winner and board.winner.recipe:
         line = _train_line(data, settings | board.winner.recipe)
         print(f"\nTo train {board.winner.name}:\n  {line}", file=sys.stderr if json else sys.stdout)
@@ -230,7 +257,14 @@ def compare(
 
 @app.command(sort_key=7)
 def reproduce(
-    paper: str, data: Files, /, *, quick: bool = False, seed: Seed = 0, json: Json = False
+    paper: str,
+    data: Files,
+    /,
+    *,
+    quick: bool = False,
+    report: Report = None,
+    seed: Seed = 0,
+    json: Json = False,
 ) -> None:
     """Run a paper's protocol, and set its published figures beside ours.
 
@@ -241,7 +275,8 @@ def reproduce(
     quick
         A shorter run, with smaller forests and searches. The output says so.
     """
-    _print(fraudsieve.reproduce(paper, data, quick=quick, seed=seed), json)
+    _check_report(report)
+    _print(fraudsieve.reproduce(paper, data, quick=quick, seed=seed), json, report)
 
 
 @app.command(sort_key=4.5)
@@ -318,8 +353,18 @@ def _train_line(data: list[Path], settings: dict[str, Any]) -> str:
     return shlex.join(words)
 
 
-def _print(result: "Plain", json: bool) -> None:
+def _print(result: "Plain", json: bool, report: Path | None = None) -> None:
+    if report:
+        with replacing(report) as file:
+            file.write(result.to_html().encode())
     print(result.to_json() if json else result)
+
+
+def _check_report(report: Path | None) -> None:
+    from fraudsieve.data.write import check_destination
+
+    if report:
+        check_destination(report, (".html", ".htm"))
 
 
 def _check_table(output: Path | None, inputs: list[Path]) -> None:

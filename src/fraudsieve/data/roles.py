@@ -55,6 +55,19 @@ class Roles(msgspec.Struct, kw_only=True):
         unfed = [name for name, reason in self.left_out.items() if reason == IDENTIFIER]
         return sorted({*unfed, *(n for n, c in self.columns.items() if c.kind == "identifier")})
 
+    def as_hints(self) -> dict[str, str | None]:
+        """The settings that give another log the same roles."""
+        time = self.time
+        return {
+            "label": self.label,
+            "time": time.name if time else None,
+            "time_unit": time.unit if time else None,
+            "time_format": time.format if time else None,
+            "amount": self.amount,
+            "id": self.id,
+            "label_time": self.label_time.name if self.label_time else None,
+        }
+
     def inputs(self, *kinds: str) -> list[str]:
         """The columns of these kinds that the model is fed."""
         fed = (name for name in self.columns if name not in self.left_out)

@@ -56,7 +56,10 @@ class _Wishes(NamedTuple):
         return [name for entity in self.entities for name in entity]
 
 
-def survey(data: Data, hints: Hints, labels: Data | None = None) -> Survey:
+def survey(
+    data: Data, hints: Hints, labels: Data | None = None, like: Roles | None = None
+) -> Survey:
+    """`like` holds an earlier model's roles, whose entities and ignored columns carry over."""
     logger.info("Reading the log")
     tables = read_tables(data)
     frame = stack([table.frame for table in tables]) if tables else pl.DataFrame()
@@ -64,6 +67,8 @@ def survey(data: Data, hints: Hints, labels: Data | None = None) -> Survey:
         subject = " and ".join(table.name for table in tables) or "The input"
         raise InputError(f"{subject} holds no payments.")
     wishes = _wishes(hints, frame.columns)
+    if like:
+        wishes.ignored.extend(_still_ignored(like, wishes, frame.columns))
     unfit = _unfit_in_exports(tables, frame.columns, wishes)
     frame = frame.drop(name for name in unfit if name.startswith(tokens.OWN))
     largest = max((table.frame for table in tables), key=len)
@@ -89,6 +94,8 @@ def survey(data: Data, hints: Hints, labels: Data | None = None) -> Survey:
 
     _drop_leaks(roles, log, wishes)
     _name_entities(roles, log, wishes.entities, wishes.used)
+    if like:
+        _carry_entities(roles, like, wishes)
     _find_place(roles, log, wishes.used)
     usable, tail = complete_rows(log, np.arange(len(log)))
     return Survey(tables, roles, log, places, usable, notes + tail + leaks.find_doubts(log, roles))
@@ -218,3 +225,19 @@ def _name_entities(roles: Roles, log: Log, given: list[Entity], used: list[str])
     holders = [(name,) for name in named if nouns[ranks[name]] in names.HOLDERS]
     unnamed = [entity for entity in given if len(entity) > 1 or entity[0] not in ranks]
     roles.holder = next(iter(holders + unnamed), None)
+
+
+def _still_ignored(like: Roles, wishes: _Wishes, present: list[str]) -> list[str]:
+    asked = {*wishes.used, *wishes.parts, *wishes.ignored}
+    return [n for n in present if like.left_out.get(n) == IGNORED and n not in asked]
+
+
+def _carry_entities(roles: Roles, like: Roles, wishes: _Wishes) -> None:
+    kept = [entity for entity in like.entities if not set(entity) & set(wishes.ignored)]
+    for name in {name for entity in kept for name in entity} - set(roles.columns):
+        problem = roles.left_out.get(name, "not in this log")
+        raise InputError(f"The model of --like has {name!r} in an entity, which is {problem}.")
+    roles.entities = list(dict.fromkeys(kept + wishes.entities))
+    roles.holder = like.holder if like.holder in kept else roles.holder
+    unfed = [name for name in like.ids if name in roles.columns and name not in wishes.used]
+    roles.left_out |= dict.fromkeys(unfed, IDENTIFIER)

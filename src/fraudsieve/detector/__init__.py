@@ -3,22 +3,27 @@
 import logging
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
+import msgspec
 import numpy as np
 
 from fraudsieve.data.read import Data, read_tables
-from fraudsieve.detector import results, store, training
-from fraudsieve.detector.judging import judge, rows_to_judge
+from fraudsieve.data.roles import Roles
+from fraudsieve.detector import evaluating, results, store, training
+from fraudsieve.detector.judging import judge, judge_again
 from fraudsieve.detector.learning import Learner
 from fraudsieve.detector.model import Model
 from fraudsieve.errors import InputError
+from fraudsieve.evaluation.policy import choose_policy
 from fraudsieve.models.methods import METHODS
 from fraudsieve.report import describe
-from fraudsieve.report.summary import Summary
+from fraudsieve.report.summary import Checkup, Summary
 from fraudsieve.settings import Goal, Hints, Recipe, as_list, check_seed
+
+Folder = str | os.PathLike[str]
 
 logger = logging.getLogger(__name__)
 
@@ -39,13 +44,31 @@ class Detector(Hints, Goal, Recipe):
 
     seed: int = 0
 
+    @classmethod
+    def like(cls, earlier: "Detector | Folder", **settings: Any) -> Self:
+        """A detector to fit with an earlier one's roles, entities, goal and method.
+
+        The `settings` change those, or add to its entities and columns.
+        """
+        earlier = opened(earlier)
+        given = {name: value for name, value in settings.items() if value not in (None, (), [])}
+        wishes = {field.name: given.pop(field.name, None) for field in fields(Goal)}
+        roles = earlier.fitted().roles
+        kept: dict[str, Any] = asdict(earlier) | roles.as_hints() | {"entity": (), "ignore": ()}
+        given["use"] = [*as_list(earlier.use), *as_list(given.get("use", ()))]
+        given["use"] = [n for n in given["use"] if n not in as_list(given.get("ignore", ()))]
+        detector = cls(**(kept | asdict(earlier.changed(**wishes)) | given))
+        vars(detector)["_like"] = roles
+        return detector
+
     def fit(self, data: Data, *, labels: Data | None = None) -> Self:
         """Learn from a labelled log. `labels` holds chargebacks that stand apart from it."""
         check_seed(self.seed)
         training.check_recipe(self, self)
-        found = training.read(data, labels, self, self)
+        like: Roles | None = getattr(self, "_like", None)
+        found = training.read(data, labels, self, self, like)
         split = training.split_rows(found, self.seed)
-        features = training.build_features(found, split, self.seed)
+        features = training.build_features(found, split, self.seed, search=like is None)
         source = features.source
 
         logger.info("Fitting %s", self.name)
@@ -55,12 +78,12 @@ class Detector(Hints, Goal, Recipe):
 
         logger.info("Measuring on %s held-out payments", f"{len(split.test):,}")
         tested = scorer.decide(source, split.test, features.test)
-        verdict = judge(source, scorer, tested)
+        verdict, test, evidence = judge(source, scorer, tested)
 
         seen = split.known
         if not self.is_promise:
             scorer, seen = training.refit(features, learner, scorer), found.usable
-        self.model_: Model = training.package(source, scorer, seen, validation, tested)
+        self.model_: Model = training.package(features, scorer, seen, validation, test, evidence)
         self.summary_: Summary = describe.training(
             found._replace(roles=source.roles),
             split,
@@ -68,8 +91,36 @@ class Detector(Hints, Goal, Recipe):
             learnt,
             scorer.policy,
             verdict,
+            training.portray(found, features, verdict.importance),
             self,
         )
+        return self
+
+    def set_goal(self, *, best_f1: bool = False, **goal: float | None) -> Self:
+        """Move the threshold to another `Goal`, without training again.
+
+        Blocking stays as it is unless `block_precision` is given, and 0 ends it.
+        """
+        model, is_given = self.fitted(), any(value is not None for value in goal.values())
+        if not (is_given or best_f1):
+            raise InputError("Give a goal, such as --recall 0.8, --alerts-per-day 50 or --best-f1.")
+        if best_f1 and Goal().changed(**goal).changed(block_precision=0) != Goal():
+            raise InputError("--best-f1 and another goal each set the threshold. Give only one.")
+        wanted = (Goal(block_precision=self.block_precision) if best_f1 else self).changed(**goal)
+        wanted.check(has_time=bool(model.roles.time), has_amount=bool(model.roles.amount))
+        policy = choose_policy(wanted, model.validation)
+        if (
+            self.summary_.refitted and policy.promised
+        ):  # a promise is for the model that was measured
+            policy = msgspec.structs.replace(policy, promised=False)
+        self.model_ = replace(model, scorer=replace(model.scorer, policy=policy))
+        vars(self).update(asdict(wanted))
+        return self._judged_again()
+
+    def _judged_again(self) -> Self:
+        model, policy = self.model_, self.model_.scorer.policy
+        verdict = judge_again(self.summary_, model.test, model.evidence, policy)
+        self.summary_ = describe.revised(self.summary_, policy, verdict)
         return self
 
     def score(
@@ -90,8 +141,10 @@ class Detector(Hints, Goal, Recipe):
         """
         model, tables = self.fitted(), read_tables(data)
         copies = results.kept(tables, as_list(keep), model.roles)
-        source, places = model.read(tables, history, labels, cold_start)
+        source, places = model.read(tables, history, labels)
         rows, picks = np.unique(places, return_inverse=True)
+        if not cold_start:
+            model.check_history(source.log, rows, with_labels=True)
         scored = model.scorer.score(source, rows)
         verdicts = results.verdicts(model.scorer, scored)[picks]
         frame = results.ids(tables, model.roles).with_columns(*verdicts, *copies)
@@ -107,15 +160,18 @@ class Detector(Hints, Goal, Recipe):
         history: Data | None = None,
         labels: Data | None = None,
         cold_start: bool = False,
-    ) -> Summary:
-        """The scores of `score`, held against the labels of rows that it was not fitted on."""
-        model = self.fitted()
-        source, places = model.read(read_tables(data), history, labels, cold_start)
-        rows, notes = rows_to_judge(model, source, np.unique(places))
-        verdict = judge(source, model.scorer, model.scorer.score(source, rows))
-        return describe.evaluation(self.summary_, source.log, rows, verdict, notes)
+        against: "Detector | Folder | None" = None,
+    ) -> Summary | Checkup:
+        """The scores of `score`, held against the labels of rows that it was not fitted on.
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
+        Its `drift` holds them against training, and is all there is until labels arrive. With
+        `against`, the result's `against` says whether to promote this model over that one.
+        """
+        given = read_tables(data), history, labels, cold_start
+        old = evaluating.Trial.of(opened(against).fitted(), *given) if against else None
+        return evaluating.evaluate(evaluating.Trial.of(self.fitted(), *given), self.summary_, old)
+
+    def save(self, folder: Folder) -> None:
         """Write the model and its `report.html`. An earlier model stays whole until it is done."""
         store.save(Path(folder), self.fitted(), self.summary_, asdict(self))
 
@@ -125,10 +181,18 @@ class Detector(Hints, Goal, Recipe):
             raise InputError("This detector is not fitted yet. Call fit, or use fraudsieve.load.")
         return self.model_
 
+    def _repr_html_(self) -> str | None:
+        return self.summary_._repr_html_() if hasattr(self, "summary_") else None
 
-def load(folder: str | os.PathLike[str]) -> Detector:
+
+def load(folder: Folder) -> Detector:
     """Open a saved detector. No code is run from the folder."""
     model, summary, settings = store.load(Path(folder))
     detector = Detector(**settings)
     detector.model_, detector.summary_ = model, summary
-    return detector
+    # The first models were saved without the figures that only the page shows.
+    return detector if summary.sweep else detector._judged_again()
+
+
+def opened(model: Detector | Folder) -> Detector:
+    return model if isinstance(model, Detector) else load(model)

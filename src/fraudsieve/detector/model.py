@@ -28,6 +28,7 @@ from fraudsieve.features.source import Source
 from fraudsieve.kernels import batches
 from fraudsieve.models.calibration import Calibration
 from fraudsieve.models.predictor import Fitted
+from fraudsieve.report.summary import Alert
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +39,11 @@ class Scored(NamedTuple):
     matrix: Matrix
     score: Floats
     decision: NDArray[np.int8]
+
+    def among(self, rows: Ints) -> "Scored":
+        """Those that are these rows of the log."""
+        kept = np.isin(self.rows, rows)
+        return Scored(self.rows[kept], self.matrix[kept], self.score[kept], self.decision[kept])
 
 
 @dataclass(frozen=True)
@@ -99,6 +105,17 @@ class Seen(NamedTuple):
         return np.asarray((log.time >= self.period[0]) & (log.time <= self.period[1]))
 
 
+class Evidence(NamedTuple):
+    """What a report needs of some held-out rows besides their `HeldOut`, at any threshold."""
+
+    cases: list[Alert]
+    start: int | None
+    """The time of the first."""
+    categories: dict[str, list[str]]
+    codes: NDArray[Any]
+    """For each of the `categories`, each row's place among its values."""
+
+
 @dataclass(frozen=True)
 class Model:
     roles: Roles
@@ -108,10 +125,11 @@ class Model:
     seen: Seen
     validation: HeldOut
     test: HeldOut
+    evidence: Evidence
     histograms: Histograms
 
     def read(
-        self, tables: Sequence[Table], history: Data | None, labels: Data | None, cold_start: bool
+        self, tables: Sequence[Table], history: Data | None, labels: Data | None
     ) -> tuple[Source, Ints]:
         """The tables and their history as one log, and the place of each of their rows in it."""
         if not tables:
@@ -119,11 +137,22 @@ class Model:
         earlier = read_tables(history, "the history") if self.coverage else []
         listed = read_chargebacks(labels, self.roles, [*tables, *earlier]).labels
         log, places = read_log([*tables, *earlier], self.roles, listed)
-        places = places[: sum(len(table.frame) for table in tables)]
-        if self.coverage and len(places) and not cold_start:
-            assert log.time is not None
-            self.coverage.check(log.time, log.label >= 0, log.time[np.sort(places)], log.delay)
-        return Source(log, self.roles), places
+        return Source(log, self.roles), places[: sum(len(table.frame) for table in tables)]
+
+    def check_history(self, log: Log, rows: Ints, *, with_labels: bool) -> None:
+        """Refuse to score these sorted rows if the log lacks some of their look-back."""
+        if self.coverage and log.time is not None and len(rows):
+            self.coverage.check(log.time, log.time[rows])
+            if with_labels:
+                self.coverage.check_labels(log.time[log.label >= 0], log.time[rows], log.delay)
+
+    def has_labels_for(self, log: Log, rows: Ints) -> Flags:
+        """Which of these sorted rows come before a stretch of history without labels counts."""
+        if self.coverage and log.time is not None:
+            time = log.time[rows]
+            if gap := self.coverage.label_gap(log.time[log.label >= 0], time, log.delay):
+                return np.asarray(time <= gap[0] + log.delay)
+        return np.ones(len(rows), np.bool_)
 
     def was_fitted_on(self, log: Log) -> Flags:
         fitted = self.seen.in_period(log)

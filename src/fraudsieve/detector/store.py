@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 
 from fraudsieve.data.roles import Roles
-from fraudsieve.detector.model import Model, Scorer, Seen
+from fraudsieve.detector.model import Evidence, Model, Scorer, Seen
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation.heldout import HeldOut
 from fraudsieve.evaluation.histograms import Histograms
@@ -24,7 +24,7 @@ from fraudsieve.features.plan import Plan
 from fraudsieve.files import replacing
 from fraudsieve.models.calibration import Calibration
 from fraudsieve.models.predictor import KINDS, Fitted, Inputs
-from fraudsieve.report.summary import Summary
+from fraudsieve.report.summary import Alert, Summary
 
 FORMAT = 1
 MANIFEST = "model.json"
@@ -49,6 +49,10 @@ class _Manifest(_Header):
     policy: Policy
     coverage: Coverage | None
     summary: Summary
+    cases: list[Alert] | None = None
+    start: int | None = None
+    categories: dict[str, list[str]] = {}
+    """These three are the `Evidence`, with the array of that name."""
 
 
 def check_destination(folder: Path) -> None:
@@ -78,6 +82,7 @@ def save(folder: Path, model: Model, summary: Summary, settings: dict[str, Any])
     arrays = {
         f"{name}.{key}": a for name, group in groups.items() for key, a in group._asdict().items()
     }
+    arrays["evidence"] = model.evidence.codes
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, **arrays)
     name = _name_for(buffer.getvalue())
@@ -92,6 +97,7 @@ def save(folder: Path, model: Model, summary: Summary, settings: dict[str, Any])
         scorer.policy,
         model.coverage,
         summary,
+        *model.evidence[:3],
     )
     text = msgspec.json.format(msgspec.json.encode(manifest, enc_hook=lambda array: array.tolist()))
 
@@ -123,12 +129,14 @@ def load(folder: Path) -> tuple[Model, Summary, dict[str, Any]]:
     arrays = np.load(io.BytesIO(content), allow_pickle=False)
 
     def group(name: str, kind: Any) -> Any:
-        return kind(*(arrays[f"{name}.{key}"] for key in kind._fields))
+        return kind(**{k: arrays[f"{name}.{k}"] for k in kind._fields if f"{name}.{k}" in arrays})
 
     fitted = Fitted(group("inputs", Inputs), group("predictor", KINDS[manifest.predictor]))
     scorer = Scorer(manifest.plan, fitted, manifest.calibration, manifest.policy)
     if not fitted.is_sound(width=len(scorer.plan.features())):
         raise _damaged(path)
+    cases = manifest.summary.examples if manifest.cases is None else manifest.cases
+    codes = arrays.get("evidence", np.empty((0, 0), np.int8))
     model = Model(
         manifest.roles,
         scorer,
@@ -136,6 +144,7 @@ def load(folder: Path) -> tuple[Model, Summary, dict[str, Any]]:
         group("seen", Seen),
         group("validation", HeldOut),
         group("test", HeldOut),
+        Evidence(cases, manifest.start, manifest.categories, codes),
         group("histograms", Histograms),
     )
     return model, manifest.summary, manifest.settings

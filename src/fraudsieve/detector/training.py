@@ -12,10 +12,10 @@ from fraudsieve.data.roles import Roles, no_label
 from fraudsieve.data.survey import Survey, survey
 from fraudsieve.detector.judging import held_out
 from fraudsieve.detector.learning import Learner
-from fraudsieve.detector.model import Model, Scored, Scorer, Seen
+from fraudsieve.detector.model import Evidence, Model, Scorer, Seen
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation.heldout import HeldOut
-from fraudsieve.evaluation.histograms import histograms
+from fraudsieve.evaluation.histograms import SAMPLE, histograms
 from fraudsieve.evaluation.policy import choose_policy
 from fraudsieve.evaluation.split import Split, split_by_group, split_by_time
 from fraudsieve.features.coverage import Coverage
@@ -27,6 +27,8 @@ from fraudsieve.models.calibration import calibrate
 from fraudsieve.models.methods import METHODS, Rows
 from fraudsieve.models.predictor import Fitted
 from fraudsieve.report import describe
+from fraudsieve.report.portrait import Portrait, portrait
+from fraudsieve.report.summary import Importance
 from fraudsieve.settings import Goal, Hints, Recipe, as_list
 
 _ANCHORS = 20_000
@@ -62,8 +64,10 @@ def check_recipe(recipe: Recipe, hints: Hints) -> None:
         )
 
 
-def read(data: Data, labels: Data | None, hints: Hints, goal: Goal) -> Survey:
-    found = survey(data, hints, labels)
+def read(
+    data: Data, labels: Data | None, hints: Hints, goal: Goal, like: Roles | None = None
+) -> Survey:
+    found = survey(data, hints, labels, like)
     if found.roles.label is None and labels is None:
         raise no_label(found.tables[0].frame.columns)
     goal.check(has_time=bool(found.roles.time), has_amount=bool(found.roles.amount))
@@ -85,8 +89,10 @@ def split_rows(found: Survey, seed: int) -> Split:
     return split_by_group(log, found.usable, groupings, seed)
 
 
-def build_features(found: Survey, split: Split, seed: int) -> Features:
-    roles = with_found_entities(Source(found.log, found.roles), split.known, seed)
+def build_features(found: Survey, split: Split, seed: int, *, search: bool = True) -> Features:
+    roles = found.roles
+    if search:
+        roles = with_found_entities(Source(found.log, roles), split.known, seed)
     source, fraud = Source(found.log, roles), found.log.label == 1
     plan = make_plan(source, split.fit)
     width = len(plan.features())
@@ -132,22 +138,37 @@ def refit(features: Features, learner: Learner, measured: Scorer) -> Scorer:
 
 
 def package(
-    source: Source, scorer: Scorer, fitted: Ints, validation: HeldOut, tested: Scored
+    features: Features,
+    scorer: Scorer,
+    fitted: Ints,
+    validation: HeldOut,
+    test: HeldOut,
+    evidence: Evidence,
 ) -> Model:
     """Everything that is saved: the scorer, and what later checks need of the training log."""
-    log, plan = source.log, scorer.plan
+    source, plan, log = features.source, scorer.plan, features.source.log
     look_back = plan.look_back(log.delay)
     period = np.empty(0, np.int64) if log.time is None else log.time[fitted[[0, -1]]]
-    recent = tested.rows[:: len(tested.rows) // 20_000 + 1]
+    recent = features.split.test[:: len(test.score) // SAMPLE + 1]
     return Model(
         roles=_needed(source.roles, plan),
         scorer=scorer,
         coverage=Coverage.of(log, look_back, uses_labels=plan.uses_labels) if look_back else None,
         seen=Seen(np.sort(scorer.fingerprints(log[fitted])), period),
         validation=validation,
-        test=held_out(source, tested.rows, tested.score),
-        histograms=histograms(plan.build(source, recent)),
+        test=test,
+        evidence=evidence,
+        histograms=histograms(plan.build(source, recent), plan.rare_codes),
     )
+
+
+def portray(found: Survey, features: Features, importance: list[Importance]) -> Portrait:
+    log, rows = found.log, found.usable
+    names = [feature.name for feature in features.plan.features()]
+    main = {item.title: features.test[:, names.index(item.feature)] for item in importance[:9]}
+    time, fraud = None if log.time is None else log.time[rows], log.label == 1
+    amount = features.source.amount[rows]
+    return portrait(time, amount, fraud[rows], main, fraud[features.split.test])
 
 
 def _needed(roles: Roles, plan: Plan) -> Roles:

@@ -7,7 +7,7 @@ import numpy as np
 from fraudsieve.arrays import Floats, Matrix
 
 BINS = 20
-_SAMPLE = 20_000
+SAMPLE = 20_000
 
 
 class Histograms(NamedTuple):
@@ -15,15 +15,22 @@ class Histograms(NamedTuple):
     """For each feature, the upper edges of all its bins but the last."""
     shares: Floats
     """For each feature, the share of rows in each bin, and then the share of blanks."""
+    rare: Floats = np.empty(0)
+    """For each category in turn, the share of rows with a rare or unseen value."""
 
 
-def histograms(matrix: Matrix) -> Histograms:
-    sample = np.sort(matrix[:: len(matrix) // _SAMPLE + 1].T)  # blanks sort last
-    edges = np.zeros((len(sample), BINS - 1), np.float32)
-    shares = np.zeros((len(sample), BINS + 1))
-    for feature, values in enumerate(sample):
+def histograms(matrix: Matrix, rare_codes: dict[int, float]) -> Histograms:
+    """`rare_codes` gives, for each category's column, the value that stands for a rare one."""
+    edges = np.zeros((matrix.shape[1], BINS - 1), np.float32)
+    for feature, values in enumerate(np.sort(matrix.T)):  # blanks sort last
         if filled := int((~np.isnan(values)).sum()):
             edges[feature] = values[np.arange(1, BINS) * filled // BINS]
-        below = np.searchsorted(values[:filled], edges[feature], side="right")
-        shares[feature] = np.diff([0, *below, filled, len(values)]) / len(values)
-    return Histograms(edges, shares)
+    shares = np.array([shares_in(*pair) for pair in zip(edges, matrix.T, strict=True)])
+    rare = [np.mean(matrix[:, column] == code) for column, code in rare_codes.items()]
+    return Histograms(edges, shares, np.array(rare))
+
+
+def shares_in(edges: Matrix | Floats, values: Matrix | Floats) -> Floats:
+    """Of each bin, and then of blanks."""
+    bins = np.where(np.isnan(values), len(edges) + 1, np.searchsorted(edges, values))
+    return np.bincount(bins, minlength=len(edges) + 2) / len(values)

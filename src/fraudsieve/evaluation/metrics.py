@@ -7,10 +7,10 @@ import polars as pl
 from fraudsieve.arrays import Codes, Flags, Floats, Ints
 from fraudsieve.evaluation.heldout import HeldOut
 from fraudsieve.evaluation.policy import ALLOW, BLOCK, Policy
+from fraudsieve.evaluation.ranking import RESAMPLES, Curve, Interval, Levels, interval
 
 CARDS_A_DAY = 100
-_RESAMPLES = 400
-_CURVE_POINTS = 100
+_SCORE_BINS = (1e-4, 1e-3, 0.003, 0.01, 0.03, 0.1, 0.3, 0.6, 0.9)
 
 
 class Confusion(msgspec.Struct, frozen=True):
@@ -42,7 +42,7 @@ class Metrics(msgspec.Struct, frozen=True, kw_only=True):
     f1: float
     roc_auc: float
     average_precision: float
-    average_precision_interval: tuple[float, float]
+    average_precision_interval: Interval
     """95%, from resampling whole clusters of frauds."""
     card_precision: CardPrecision | None
     fraud_money: float | None
@@ -50,12 +50,20 @@ class Metrics(msgspec.Struct, frozen=True, kw_only=True):
     """The share of `fraud_money` that was in alerts."""
     savings: float | None
     """With a review cost, the share saved against the cheaper of no alerts and all alerts."""
-    precision_recall_curve: list[tuple[float, float]]
+    precision_recall_curve: Curve
     """Pairs of recall and precision."""
+    roc_curve: Curve = []
+    """Pairs of the shares of genuine payments and of frauds that raise an alert."""
+    calibration: list[tuple[float, float, int]] = []
+    """For bands of scores: the mean score, the share that was fraud, and the payments."""
+    days: float | None = None
+    recall_interval: Interval | None = None
+    precision_interval: Interval | None = None
+    money_caught_interval: Interval | None = None
 
 
-def measure(rows: HeldOut, policy: Policy, day: Ints | None, card: Codes | None) -> Metrics:
-    """`rows` must hold both classes. `day` numbers the calendar days, and `card` the cards."""
+def measure(rows: HeldOut, policy: Policy, *, timed: bool, cards: CardPrecision | None) -> Metrics:
+    """`rows` must hold both classes."""
     decision = policy.decide(rows.score, rows.amount)
     alert, fraud = decision != ALLOW, rows.fraud
     frauds, alerts, caught = int(fraud.sum()), int(alert.sum()), int((alert & fraud).sum())
@@ -65,26 +73,32 @@ def measure(rows: HeldOut, policy: Policy, day: Ints | None, card: Codes | None)
     if policy.review_cost and money:
         cost = policy.review_cost * alerts + missed
         savings = float(1 - cost / min(money, policy.review_cost * len(fraud)))
-    levels = _Levels(rows.score, fraud)
+    levels, intervals = Levels(rows.score, fraud), _intervals(rows, alert)
     return Metrics(
         payments=len(fraud),
         frauds=frauds,
         alerts=alerts,
         blocked=int((decision == BLOCK).sum()),
-        alerts_per_day=None if day is None else alerts / rows.days,
+        alerts_per_day=alerts / rows.days if timed else None,
         confusion=confusion,
         accuracy=(caught + confusion.true_negatives) / len(fraud),
         precision=caught / alerts if alerts else None,
         recall=caught / frauds,
         f1=2 * caught / (alerts + frauds),
         roc_auc=levels.roc_auc(),
-        average_precision=_average_precision(levels.frauds, levels.genuine),
+        average_precision=levels.average_precision(),
         average_precision_interval=levels.interval(rows.cluster[fraud]),
-        card_precision=None if day is None or card is None else _card_precision(rows, day, card),
+        card_precision=cards,
         fraud_money=float(money) if money else None,
         money_caught=float(1 - missed / money) if money else None,
         savings=savings,
-        precision_recall_curve=levels.curve(),
+        precision_recall_curve=levels.precision_recall_curve(),
+        roc_curve=levels.roc_curve(),
+        calibration=_calibration(rows),
+        days=rows.days if timed else None,
+        recall_interval=intervals[0],
+        precision_interval=intervals[1] if alerts else None,
+        money_caught_interval=intervals[2] if money else None,
     )
 
 
@@ -104,7 +118,8 @@ def card_precision(score: Floats, fraud: Flags, day: Ints, card: Codes, k: int) 
     return float(caught.sum() / (k * max(len(days), 1)))
 
 
-def _card_precision(rows: HeldOut, day: Ints, card: Codes) -> CardPrecision:
+def measure_cards(rows: HeldOut, day: Ints, card: Codes) -> CardPrecision:
+    """`day` numbers the calendar days, and `card` the cards."""
     ours, perfect = (
         card_precision(score, rows.fraud, day, card, CARDS_A_DAY)
         for score in (rows.score, rows.fraud.astype(np.float64))
@@ -112,43 +127,31 @@ def _card_precision(rows: HeldOut, day: Ints, card: Codes) -> CardPrecision:
     return CardPrecision(CARDS_A_DAY, ours, max(ours, perfect))
 
 
-def _average_precision(frauds: Floats, genuine: Floats) -> float:
-    hits = np.cumsum(frauds)
-    return float((frauds * hits / (hits + np.cumsum(genuine))).sum() / hits[-1])
+def _intervals(rows: HeldOut, alert: Flags) -> tuple[Interval, Interval, Interval]:
+    """For recall, precision and the share of money, by the bootstrap of `ranking`.
+
+    Half a typical cluster on each side keeps them open where all or none were caught.
+    """
+    rng, hit = np.random.default_rng(0), alert[rows.fraud]
+    member, amount = (
+        np.unique(rows.cluster[rows.fraud], return_inverse=True)[1],
+        rows.amount[rows.fraud],
+    )
+    sums = np.array([np.bincount(member, w) for w in (hit, ~hit, hit * amount, ~hit * amount)])
+    typical = np.repeat([len(member), amount.sum() or 1], 2) / sums.shape[1]
+    draws = [sums @ rng.exponential(size=sums.shape[1]) for _ in range(RESAMPLES)]
+    caught, missed, stopped, lost = (draws + typical * rng.gamma(0.5, size=(RESAMPLES, 4))).T
+    false = rng.gamma((alert & ~rows.fraud).sum() + 0.5, size=RESAMPLES)
+    pairs = (caught, missed), (caught, false), (stopped, lost)
+    recall, precision, money = (interval(good / (good + bad)) for good, bad in pairs)
+    return recall, precision, money
 
 
-class _Levels:
-    """The frauds' distinct scores, highest first, with the rows that each adds to the alerts."""
-
-    def __init__(self, score: Floats, fraud: Flags) -> None:
-        negated, self.level = np.unique(-score[fraud], return_inverse=True)
-        self.frauds = np.bincount(self.level).astype(np.float64)
-        others = np.sort(-score[~fraud])
-        self.above = np.searchsorted(others, negated, side="left")
-        self.reached = np.searchsorted(others, negated, side="right")
-        self.genuine = np.diff(self.reached, prepend=0).astype(np.float64)
-        self.all_genuine = len(others)
-
-    def roc_auc(self) -> float:
-        outranked = np.average((self.above + self.reached) / 2, weights=self.frauds)
-        return float(1 - outranked / self.all_genuine)
-
-    def interval(self, cluster: Codes) -> tuple[float, float]:
-        """A Bayesian bootstrap: one random weight for each cluster and each genuine row."""
-        rng = np.random.default_rng(0)
-        clusters, member = np.unique(cluster, return_inverse=True)
-        draws = [
-            _average_precision(
-                np.bincount(self.level, rng.exponential(size=len(clusters))[member]).astype(float),
-                rng.gamma(self.genuine),
-            )
-            for _ in range(_RESAMPLES)
-        ]
-        low, high = np.quantile(draws, [0.025, 0.975])
-        return float(low), float(high)
-
-    def curve(self) -> list[tuple[float, float]]:
-        hits = np.cumsum(self.frauds)
-        points = np.column_stack([hits / hits[-1], hits / (hits + self.reached)]).round(4)
-        shown = np.unique(np.linspace(0, len(points) - 1, _CURVE_POINTS).round().astype(int))
-        return [(float(recall), float(precision)) for recall, precision in points[shown]]
+def _calibration(rows: HeldOut) -> list[tuple[float, float, int]]:
+    codes = np.searchsorted(_SCORE_BINS, rows.score)
+    scores, frauds, counts = (np.bincount(codes, w) for w in (rows.score, rows.fraud, None))
+    return [
+        (float(score / count), float(fraud / count), int(count))
+        for score, fraud, count in zip(scores, frauds, counts, strict=True)
+        if count >= 10
+    ]

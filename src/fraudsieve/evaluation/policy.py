@@ -44,6 +44,8 @@ def choose_policy(goal: Goal, rows: HeldOut) -> Policy:
     promised = None
     if goal.review_cost:
         words, threshold = f"review where score x amount exceeds {goal.review_cost:g}", None
+    elif goal.min_score:
+        words, threshold = f"review from a score of {goal.min_score:g}", goal.min_score
     elif goal.recall:
         words = f"recall of at least {100 * goal.recall:g}%"
         threshold, promised = ranking.for_recall(goal.recall)

@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 
-from fraudsieve.arrays import Flags, Ints
+from fraudsieve.arrays import Ints
 from fraudsieve.data.log import Log
 from fraudsieve.data.times import show
 from fraudsieve.durations import DAY, HOUR, spell
@@ -32,21 +32,25 @@ class Coverage(msgspec.Struct, frozen=True):
     def allowed_gap(self) -> int:
         return max(2 * self.longest_gap, 6 * HOUR)
 
-    def check(self, time: Ints, has_label: Flags, asked: Ints, delay: int) -> None:
+    def check(self, time: Ints, asked: Ints) -> None:
         """Refuse to score at the `asked` times if their look-back has a hole. All times rise."""
-        needs = f"The model looks back {spell(self.look_back)}"
-        allowed = self.allowed_gap
-        if gap := self._first_gap(time, asked, allowed, until=0):
+        if gap := self._first_gap(time, asked, self.allowed_gap, until=0):
             raise InputError(
-                f"{needs}, but there are no payments from {show(gap[0])} to {show(gap[1])}. "
-                f"Give them with --history, {_COLD}"
+                f"The model looks back {spell(self.look_back)}, but there are no payments from "
+                f"{show(gap[0])} to {show(gap[1])}. Give them with --history, {_COLD}"
             )
-        allowed = max(2 * self.longest_label_gap, DAY + allowed)  # labels often come by the day
-        if self.uses_labels and (gap := self._first_gap(time[has_label], asked, allowed, delay)):
+
+    def check_labels(self, labelled: Ints, asked: Ints, delay: int) -> None:
+        if gap := self.label_gap(labelled, asked, delay):
             raise InputError(
-                f"{needs} at known frauds, but the payments from {show(gap[0])} to {show(gap[1])} "
-                f"have no labels. Add the label column or --labels, {_COLD}"
+                f"The model looks back {spell(self.look_back)} at known frauds, but the payments "
+                f"from {show(gap[0])} to {show(gap[1])} have no labels. "
+                f"Add the label column or --labels, {_COLD}"
             )
+
+    def label_gap(self, labelled: Ints, asked: Ints, delay: int) -> tuple[int, int] | None:
+        allowed = max(2 * self.longest_label_gap, DAY + self.allowed_gap)  # labels come by the day
+        return self._first_gap(labelled, asked, allowed, delay) if self.uses_labels else None
 
     def _first_gap(
         self, have: Ints, asked: Ints, allowed: int, until: int

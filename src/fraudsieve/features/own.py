@@ -36,6 +36,11 @@ class Own(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
         """Whether it is one of the log's columns as it stands."""
         return self.kind in ("number", "amount", "category")
 
+    @property
+    def is_column(self) -> bool:
+        """Whether it is blank just where one of the log's columns is."""
+        return self.is_copy or self.kind == "age"
+
     def feature(self) -> Feature:
         feature = _KINDS[self.kind].feature(self, *self.columns)
         return feature._replace(topic=feature.topic or feature.name)

@@ -48,6 +48,11 @@ class Plan(msgspec.Struct, frozen=True, dict=True):
         return grouped
 
     @cached_property
+    def rare_codes(self) -> dict[int, float]:
+        """For each category's column, the value that stands for a rare or unseen one."""
+        return {i: own.categories.index(None) for i, own in enumerate(self.own) if own.categories}
+
+    @cached_property
     def width(self) -> int:
         return len(self.features())
 

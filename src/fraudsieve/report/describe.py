@@ -9,10 +9,12 @@ from fraudsieve.data.roles import Roles
 from fraudsieve.data.survey import Survey
 from fraudsieve.data.times import show
 from fraudsieve.durations import DAY
+from fraudsieve.evaluation.drift import Drift
 from fraudsieve.evaluation.policy import Policy
 from fraudsieve.evaluation.split import Split
 from fraudsieve.features.plan import Plan
-from fraudsieve.report.summary import Layout, Learnt, Part, Summary, Verdict
+from fraudsieve.report.portrait import Portrait
+from fraudsieve.report.summary import Checkup, Duel, Layout, Learnt, Part, Summary, Verdict
 from fraudsieve.settings import Goal
 
 _FEW_FRAUDS = 50
@@ -51,6 +53,7 @@ def training(
     learnt: Learnt,
     policy: Policy,
     verdict: Verdict,
+    portrait: Portrait,
     goal: Goal,
 ) -> Summary:
     return Summary(
@@ -58,6 +61,7 @@ def training(
         **msgspec.structs.asdict(verdict),
         policy=policy,
         learnt=learnt,
+        portrait=portrait,
         parts=parts(found.log, split),
         refitted=not goal.is_promise,
         features=len(plan.features()),
@@ -68,15 +72,31 @@ def training(
 
 
 def evaluation(
-    trained: Summary, log: Log, rows: Ints, verdict: Verdict, notes: list[str]
+    trained: Summary,
+    log: Log,
+    rows: Ints,
+    verdict: Verdict,
+    drift: Drift,
+    duel: Duel | None,
+    notes: list[str],
 ) -> Summary:
     return msgspec.structs.replace(
         trained,
         command="evaluate",
         **msgspec.structs.asdict(verdict),
         parts=[_part("evaluated", log, rows)],
+        drift=drift,
+        against=duel,
         notes=notes + _caveats(verdict),
     )
+
+
+def checkup(log: Log, rows: Ints, drift: Drift, notes: list[str]) -> Checkup:
+    return Checkup(drift, [_part("checked", log, rows)], notes)
+
+
+def revised(trained: Summary, policy: Policy, verdict: Verdict) -> Summary:
+    return msgspec.structs.replace(trained, policy=policy, **msgspec.structs.asdict(verdict))
 
 
 def _caveats(verdict: Verdict) -> list[str]:

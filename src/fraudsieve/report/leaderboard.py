@@ -1,5 +1,7 @@
 """What `compare` has to say."""
 
+from typing import ClassVar
+
 import msgspec
 
 from fraudsieve.evaluation.metrics import Metrics
@@ -7,9 +9,18 @@ from fraudsieve.report import terminal, wording
 from fraudsieve.report.summary import Layout, Part, Plain
 
 _ROW = "{:<26}{:>6}  {:<14}{:>7}{:>8}{:>10}{:>7}{:>10}{:>9}"
-HEADER = _ROW.format(
-    "Method", "AP", "95% interval", "ROC AUC", "Recall", "Precision", "F1", "Accuracy", "Seconds"
+_TITLES = (
+    "Method",
+    "AP",
+    "95% interval",
+    "ROC AUC",
+    "Recall",
+    "Precision",
+    "F1",
+    "Accuracy",
+    "Seconds",
 )
+HEADER = _ROW.format(*_TITLES)
 
 
 class Entry(msgspec.Struct, frozen=True):
@@ -22,9 +33,15 @@ class Entry(msgspec.Struct, frozen=True):
     failure: str | None = None
 
     def __str__(self) -> str:
-        if (m := self.metrics) is None:
-            return f"{self.name:<26} failed: {self.failure}"
-        return _ROW.format(
+        return (
+            _ROW.format(*self.cells) if self.metrics else f"{self.name:<26} failed: {self.failure}"
+        )
+
+    @property
+    def cells(self) -> tuple[str, ...]:
+        m = self.metrics
+        assert m is not None
+        return (
             self.name,
             f"{m.average_precision:.3f}",
             "{:.3f} to {:.3f}".format(*m.average_precision_interval),
@@ -43,16 +60,25 @@ class Leaderboard(Plain, frozen=True):
     parts: list[Part]
     layout: Layout
     notes: list[str]
+    titles: ClassVar = _TITLES
 
     @property
     def winner(self) -> Entry | None:
         """The best entry that `train` offers."""
         return next((entry for entry in self.entries if entry.recipe and entry.metrics), None)
 
-    def __str__(self) -> str:
+    @property
+    def leaders(self) -> dict[str, Metrics]:
+        return {entry.name: entry.metrics for entry in self.entries[:5] if entry.metrics}
+
+    @property
+    def remarks(self) -> list[str]:
         caution = "AP is average precision. Where intervals overlap much, the order may be chance."
+        return [*self.notes, *wording.assumptions(self.layout), caution]
+
+    def __str__(self) -> str:
         return terminal.joined([
             terminal.parts_table(self.parts),
-            terminal.bullets("Notes", [*self.notes, *wording.assumptions(self.layout), caution]),
+            terminal.bullets("Notes", self.remarks),
             [HEADER, *map(str, self.entries)],
         ])  # fmt: skip

@@ -1,19 +1,36 @@
-"""A summary as one self-contained HTML page."""
+"""A result as one self-contained HTML page."""
+
+import base64
+import hashlib
 
 import jinja2
+from markupsafe import escape
 
-from fraudsieve.report import wording
-from fraudsieve.report.summary import Summary
+from fraudsieve.report import charts, pictures, wording
+from fraudsieve.report.summary import Plain
 
+_LOADER = jinja2.PackageLoader("fraudsieve.report", "templates")
 _TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("fraudsieve.report", "."),
+    loader=_LOADER,
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
 _TEMPLATES.filters["count"] = "{:,}".format
+_TEMPLATES.globals.update(charts=charts, pictures=pictures, wording=wording)
 
 
-def render(summary: Summary) -> str:
-    return _TEMPLATES.get_template("page.html").render(summary=summary, wording=wording)
+def render(result: Plain) -> str:
+    """By the template of the result's class. The page lets no script run but its own."""
+    script = _LOADER.get_source(_TEMPLATES, "slider.js")[0]
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    template = _TEMPLATES.get_template(f"{type(result).__name__.lower()}.html")
+    return template.render(result=result, script=script, digest=digest)
+
+
+def framed(result: Plain) -> str:
+    """For a notebook, whose own styles must not meet the page's."""
+    style = "width: 100%; height: 44rem; border: 0; background: white"
+    page = escape(render(result))
+    return f'<iframe srcdoc="{page}" sandbox="allow-scripts" style="{style}"></iframe>'

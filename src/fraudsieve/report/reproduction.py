@@ -1,5 +1,7 @@
 """What `reproduce` has to say: a paper's tables, with two more columns."""
 
+from typing import ClassVar
+
 import msgspec
 
 from fraudsieve.report import terminal
@@ -7,7 +9,6 @@ from fraudsieve.report.summary import Plain
 
 Figures = list[float | None]
 Cell = Figures | str | None
-_COLUMNS = ("", "Published", "Ours, the paper's protocol", "Ours, leaks closed")
 
 
 class Line(msgspec.Struct, frozen=True):
@@ -22,10 +23,16 @@ class Sheet(msgspec.Struct, frozen=True):
     figures: list[str]
     """What each cell's numbers are, in percent. Empty where the cells are text."""
     lines: list[Line]
+    titles: ClassVar = ("", "Published", "Ours, the paper's protocol", "Ours, leaks closed")
+
+    @property
+    def main(self) -> int:
+        """The place of the figure that says the most."""
+        return self.figures.index("F1") if "F1" in self.figures else 0
 
     def as_markdown(self) -> list[str]:
         rows = [
-            _COLUMNS,
+            self.titles,
             *(tuple(map(_written, msgspec.structs.astuple(line))) for line in self.lines),
         ]
         widths = [

@@ -4,8 +4,12 @@ from typing import Any, Literal
 
 import msgspec
 
+from fraudsieve.evaluation.drift import Drift
 from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.evaluation.policy import Policy
+from fraudsieve.evaluation.ranking import Interval
+from fraudsieve.evaluation.sweep import Slice, Stop
+from fraudsieve.report.portrait import Portrait
 
 
 class Part(msgspec.Struct, frozen=True):
@@ -60,6 +64,19 @@ class Verdict(msgspec.Struct, frozen=True):
     metrics: Metrics
     importance: list[Importance]
     examples: list[Alert]
+    misses: list[Alert]
+    sweep: list[Stop]
+    breakdowns: dict[str, list[Slice]]
+
+
+class Duel(msgspec.Struct, frozen=True):
+    """Two models' average precision on the same payments."""
+
+    new: float
+    old: float
+    gain_interval: Interval
+    """95%, of the new less the old."""
+    promote: bool
 
 
 class Plain(msgspec.Struct, frozen=True):
@@ -68,6 +85,16 @@ class Plain(msgspec.Struct, frozen=True):
 
     def to_json(self) -> str:
         return msgspec.json.format(msgspec.json.encode(self)).decode()
+
+    def to_html(self) -> str:
+        from fraudsieve.report.page import render
+
+        return render(self)
+
+    def _repr_html_(self) -> str:
+        from fraudsieve.report.page import framed
+
+        return framed(self)
 
 
 class Layout(Plain, frozen=True):
@@ -108,13 +135,31 @@ class Summary(Plain, frozen=True, kw_only=True):
     examples: list[Alert]
     layout: Layout
     notes: list[str]
+    misses: list[Alert] = []
+    """The costliest frauds that raised no alert."""
+    sweep: list[Stop] = []
+    breakdowns: dict[str, list[Slice]] = {}
+    portrait: Portrait | None = None
+    drift: Drift | None = None
+    against: Duel | None = None
 
     def __str__(self) -> str:
         from fraudsieve.report.terminal import summary_text
 
         return summary_text(self)
 
-    def to_html(self) -> str:
-        from fraudsieve.report.page import render
 
-        return render(self)
+class Checkup(Plain, frozen=True):
+    """What `evaluate` can say of payments whose labels have not arrived."""
+
+    drift: Drift
+    parts: list[Part]
+    notes: list[str]
+    command: Literal["evaluate"] = "evaluate"
+    metrics: None = None
+    against: None = None
+
+    def __str__(self) -> str:
+        from fraudsieve.report.terminal import checkup_text
+
+        return checkup_text(self)

@@ -3,8 +3,9 @@
 import textwrap
 from collections.abc import Sequence
 
+from fraudsieve.evaluation.drift import Drift
 from fraudsieve.report import wording
-from fraudsieve.report.summary import Layout, Part, Summary
+from fraudsieve.report.summary import Checkup, Layout, Part, Summary
 
 _WIDTH = 96
 
@@ -22,15 +23,31 @@ def summary_text(summary: Summary) -> str:
         ("genuine", f"{counts.false_positives:,}", f"{counts.true_negatives:,}"),
     ]
     verdict = [wording.headline(summary), *wording.conditions(summary)]
+    verdict += [wording.drift_verdict(summary.drift)] if summary.drift else []
+    verdict += [wording.duel(summary.against)] if summary.against else []
     return joined([
         *(_layout_sections(summary.layout) if summary.command == "train" else ()),
         parts_table(summary.parts),
         _table("Model", wording.model_facts(summary)),
         bullets("Notes", summary.notes),
+        _drift_table(summary.drift) if summary.drift and summary.drift.found else [],
         _table(f"Figures on the {summary.parts[-1].name} payments", wording.figures(summary)),
         _table("Confusion matrix", confusion),
         [line for sentence in verdict for line in _wrapped(sentence, "", "")],
     ])  # fmt: skip
+
+
+def checkup_text(checkup: Checkup) -> str:
+    verdict = _wrapped(wording.drift_verdict(checkup.drift), "", "")
+    notes = bullets("Notes", checkup.notes)
+    return joined([parts_table(checkup.parts), notes, _drift_table(checkup.drift), verdict])
+
+
+def _drift_table(drift: Drift) -> list[str]:
+    rows = [(size, before, after, what) for what, before, after, size in wording.shifts(drift)]
+    return _table(
+        "Against training (a size from 1 up is drift)", [("size", "then", "now", ""), *rows]
+    )
 
 
 def parts_table(parts: Sequence[Part]) -> list[str]:

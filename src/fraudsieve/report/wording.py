@@ -1,12 +1,21 @@
 """The sentences and figures that the terminal and the page both show."""
 
 from fraudsieve.durations import DAY, spell
+from fraudsieve.evaluation.drift import Drift, Shift
+from fraudsieve.evaluation.metrics import Metrics
+from fraudsieve.evaluation.ranking import Interval
 from fraudsieve.features.feature import number
-from fraudsieve.report.summary import Classes, Layout, Part, Summary
+from fraudsieve.report.summary import Classes, Duel, Layout, Part, Summary
+
+_SHIFTS_SHOWN = 20
 
 
 def percent(share: float | None) -> str:
     return "n/a" if share is None else f"{share:.1%}"
+
+
+def rate(count: float) -> str:
+    return f"{count:,.0f}" if count >= 100 or count == int(count) else f"{count:.3g}"
 
 
 def period(part: Part) -> str:
@@ -26,15 +35,90 @@ def headline(summary: Summary) -> str:
         return text + ". It raised no alert."
     text += f". It raised {metrics.alerts:,} alerts"
     if metrics.alerts_per_day is not None:
-        text += f" ({number(metrics.alerts_per_day)} a day)"
+        text += f" ({rate(metrics.alerts_per_day)} a day)"
     return text + f", of which {metrics.precision:.0%} were fraud."
+
+
+def tiles(summary: Summary) -> list[tuple[str, str, str]]:
+    """The figures of the first screen: a value, what it is, and how sure or how much."""
+
+    def likely(interval: Interval | None, form: str = "{:.0%}", whole: float = 1) -> str:
+        return (
+            "likely " + " to ".join(form.format(end * whole) for end in interval)
+            if interval
+            else ""
+        )
+
+    m, cost = summary.metrics, summary.policy.review_cost
+    per, days = (" a day", m.days) if m.days else ("", 1)
+    false = f"{rate(m.confusion.false_positives / days)} of them false alarms"
+    shown = [(f"{m.recall:.0%}", "of frauds caught", likely(m.recall_interval))]
+    if m.fraud_money and m.money_caught is not None:
+        stopped = m.fraud_money * m.money_caught
+        remark = likely(m.money_caught_interval, "{:,.0f}", m.fraud_money)
+        remark += f"; {stopped - cost * m.alerts:,.0f} after the cost of reviews" if cost else ""
+        shown.append((f"{stopped:,.0f}", f"saved, of {m.fraud_money:,.0f} in fraud", remark))
+    shown.append((rate(m.alerts / days), f"alerts{per}", false))
+    if m.precision is not None:
+        shown.append((f"{m.precision:.0%}", "of alerts were fraud", likely(m.precision_interval)))
+    return shown
+
+
+def certainty(metrics: Metrics) -> str:
+    text = '"Likely" is a 95% interval, while fraud patterns stay as they are.'
+    return text + " Money is saved if each alerted fraud is stopped." * bool(metrics.fraud_money)
+
+
+def duel(result: Duel) -> str:
+    low, high = result.gain_interval
+    standing = "better" if low > 0 else "worse" if high < 0 else "not clearly different"
+    return (
+        f"{'Promote this model' if result.promote else 'Keep the old model'}: this one is "
+        f"{standing}. Its average precision is {result.new:.3f} against {result.old:.3f}, a gain "
+        f"of {result.new - result.old:+.3f} (95% interval {low:+.3f} to {high:+.3f})."
+    )
+
+
+def drift_verdict(drift: Drift) -> str:
+    if not drift.found:
+        return f"No drift: these {drift.payments:,} payments look like those of training."
+    what, before, after, _ = _shift(drift.shifts[0])
+    moved = f" went from {before} to {after}" if before != after else " has changed"
+    others = sum(shift.size >= 1 for shift in drift.shifts) - 1
+    more = f", and {others} more {'checks fail' if others > 1 else 'check fails'}" * (others > 0)
+    return f"Drift: {what}{moved}{more}. Check the data's source, or retrain."
+
+
+def shifts(drift: Drift) -> list[tuple[str, str, str, str]]:
+    """The worst: what, its value in training and now, and the size."""
+    return list(map(_shift, drift.shifts[:_SHIFTS_SHOWN]))
+
+
+def _shift(shift: Shift) -> tuple[str, str, str, str]:
+    what = {
+        "score": "the mean score",
+        "alert rate": shift.subject,
+        "values": f"the mix of {shift.subject}"
+        if shift.before is None
+        else f"{shift.subject} (median)",
+        "blanks": f"the share of blanks in {shift.subject}",
+        "unseen": f"the share of rare or unseen values in {shift.subject}",
+    }[shift.kind]
+    show = number if shift.kind == "values" else "{:.2%}".format
+    before, after = ("" if value is None else show(value) for value in (shift.before, shift.after))
+    return what, before, after, f"{shift.size:.2f}"
 
 
 def conditions(summary: Summary) -> list[str]:
     """What must stand beside the headline: the goal, and an assumed delay."""
     policy = summary.policy
     goal = f"Goal: {policy.goal}."
-    if policy.promised:
+    if summary.refitted and (policy.promised is not None or policy.block_threshold is not None):
+        goal += (
+            " This is an estimate, since the saved model was fitted again after it was measured."
+            " For a promise, give the goal to train."
+        )
+    elif policy.promised:
         goal += " This is promised with 90% confidence, while fraud patterns stay as they are."
     elif policy.promised is False:
         goal += (

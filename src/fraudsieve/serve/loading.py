@@ -147,8 +147,9 @@ def check_history(store: Store, model: Model, schema: Schema, now: int, cold_sta
                 "Give them with --history, or pass --cold-start to score without, less well."
             )
         has_label = frame["label"].is_not_null() | frame["decision"].is_not_null()
-        asked = np.array([now])
-        coverage.check(frame["time"].to_numpy(), has_label.to_numpy(), asked, schema.roles.delay)
+        time, asked = frame["time"].to_numpy(), np.array([now])
+        coverage.check(time, asked)
+        coverage.check_labels(time[has_label.to_numpy()], asked, schema.roles.delay)
     return msgspec.structs.replace(
         schema,
         look_back=max(schema.look_back, coverage.look_back),

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import sqlite3
 import threading
 from collections.abc import Sequence
@@ -14,7 +13,7 @@ import msgspec
 
 from fraudsieve.data.read import Data
 from fraudsieve.data.times import show
-from fraudsieve.detector import Detector, load
+from fraudsieve.detector import Detector, Folder, opened
 from fraudsieve.detector.model import Model
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation.policy import DECISIONS
@@ -24,8 +23,6 @@ from fraudsieve.serve.loading import Serving, check_columns, check_history, reme
 from fraudsieve.serve.pace import Pace, wall_clock
 from fraudsieve.serve.refusals import RequestError, as_items, in_item
 from fraudsieve.serve.state import Row, Store
-
-Folder = str | os.PathLike[str]
 
 logger = logging.getLogger(__name__)
 
@@ -53,7 +50,7 @@ class Service:
         labels: Data | None = None,
         cold_start: bool = False,
     ) -> None:
-        fitted = _fitted(model)
+        fitted = opened(model).fitted()
         if labels is not None and history is None:
             raise InputError("--labels goes with --history. Post later labels to the service.")
         self._lock, self._swapping, self._cold_start = (
@@ -153,7 +150,7 @@ class Service:
 
     def swap(self, model: Detector | Folder) -> None:
         """Let another model take over. Until it is ready, or if it is refused, this one decides."""
-        fitted = _fitted(model)
+        fitted = opened(model).fitted()
         with self._swapping, closing(Store(self._store.folder)) as reader, reader.reported():
             earlier, self._relabelled = self.schema, []
             try:
@@ -313,10 +310,6 @@ class Service:
         earliest = row.time + (0 if self.schema.has_label_times else self.schema.roles.delay)
         known = max(newest if label.time is None else label.time, earliest)
         return row._replace(label=int(label.fraud), reported=known, posted=1)
-
-
-def _fitted(model: Detector | Folder) -> Model:
-    return (model if isinstance(model, Detector) else load(model)).fitted()
 
 
 def _decision(id: Any, row: Row) -> Decision:

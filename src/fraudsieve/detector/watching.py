@@ -1,0 +1,101 @@
+"""Holding new payments against those of training, which needs no labels."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fraudsieve.arrays import Flags, Floats, Ints, Matrix
+from fraudsieve.data.times import show
+from fraudsieve.detector.model import Model, Scored
+from fraudsieve.durations import DAY
+from fraudsieve.evaluation import drift
+from fraudsieve.evaluation.drift import Drift, Shift
+from fraudsieve.evaluation.histograms import BINS, SAMPLE, shares_in
+from fraudsieve.evaluation.policy import ALLOW
+from fraudsieve.features.behaviour import FAMILIES
+from fraudsieve.features.source import Source
+from fraudsieve.report.summary import Importance
+
+_SCORE_EDGES = np.array([1, 3, 10, 30])  # times the mean score: below that, no decision changes
+_LEAST_IMPORTANCE = 0.02
+_CYCLES = {"hour": DAY, "weekday": 7 * DAY}
+
+
+def watch(
+    model: Model, importance: list[Importance], source: Source, scored: Scored, informed: Flags
+) -> tuple[Drift, list[str]]:
+    """`informed` marks the scored rows whose history has its labels. Notes go with the result."""
+    notes, plan = [], model.scorer.plan
+    shifts = list(_of_scores(model, scored, informed)) if informed.any() else []
+    if not informed.all():
+        notes.append(
+            f"From {show(source.time[scored.rows[~informed][0]])} on, the history lacks labels. "
+            "Scores, alerts and known frauds are compared only before that."
+        )
+    important = {item.feature for item in importance if item.share >= _LEAST_IMPORTANCE}
+    taken, features = set(model.scorer.fitted.inputs.columns.tolist()), plan.features()
+    for column, uses_labels in _steady_features(model, source, scored.rows):
+        values = scored.matrix[informed if uses_labels else slice(None), column]
+        is_amount = features[column].name == model.roles.amount
+        if len(values) and column in taken and (is_amount or features[column].name in important):
+            shifts += _of_values(model, column, features[column].title, values)
+    return Drift.of(len(scored.rows), shifts + list(_of_gaps(model, scored.matrix, taken))), notes
+
+
+def _of_scores(model: Model, scored: Scored, informed: Flags) -> Iterator[Shift]:
+    test, score = model.test, scored.score[informed]
+    rows, edges = (len(test.score), len(score)), test.score.mean() * _SCORE_EDGES
+    size = drift.of_spread(shares_in(edges, test.score), shares_in(edges, score), rows)
+    yield Shift("score", "the score", size, float(test.score.mean()), float(score.mean()))
+    decisions = model.scorer.policy.decide(test.score, test.amount), scored.decision[informed]
+    before, after = (float(np.mean(decision != ALLOW)) for decision in decisions)
+    yield Shift("alert rate", "the alert rate", drift.of_rate(before, after, rows), before, after)
+
+
+def _steady_features(model: Model, source: Source, rows: Ints) -> Iterator[tuple[int, bool]]:
+    """The columns that should look as they did, and whether each rests on labels.
+
+    One day's weekdays do not look like a month's, and a window that the training log could not
+    fill goes on filling.
+    """
+    plan, time = model.scorer.plan, source.log.time
+    span = 0 if time is None else time[rows[-1]] - time[rows[0]]
+    for column, own in enumerate(plan.own):
+        if min(span, model.test.days * DAY) >= 0.9 * _CYCLES.get(own.kind, 0):
+            yield column, False
+    trained = np.ptp(model.seen.period) - model.test.days * DAY / 2 if plan.blocks else 0
+    for block, columns in (pair for blocks in plan.entities.values() for pair in blocks):
+        if block.look_back(source.log.delay) <= trained:
+            uses_labels = FAMILIES[block.family].label_steps > 0
+            yield from ((column, uses_labels) for column in range(columns.start, columns.stop))
+
+
+def _of_values(model: Model, column: int, title: str, values: Matrix) -> Iterator[Shift]:
+    edges, before = model.histograms.edges[column], model.histograms.shares[column]
+    size = drift.of_spread(before, shares_in(edges, values), _rows(model, values))
+    filled = values[~np.isnan(values)]
+    if column in model.scorer.plan.rare_codes or before[-1] == 1:
+        yield Shift("values", title, size, None, None)
+    elif len(filled):
+        yield Shift("values", title, size, float(edges[BINS // 2 - 1]), float(np.median(filled)))
+
+
+def _of_gaps(model: Model, matrix: Matrix, taken: set[int]) -> Iterator[Shift]:
+    """Blanks in each input and entity, and values that training did not know."""
+    plan, (edges, shares, rare), rows = model.scorer.plan, model.histograms, _rows(model, matrix)
+    read = {i: own.columns[0] for i, own in enumerate(plan.own) if own.is_column and i in taken}
+    # An entity's first feature counts its payments, and is blank only where the entity is.
+    read |= {blocks[0][1].start: e[0] for e, blocks in plan.entities.items() if len(e) == 1}
+    for column, name in {name: (column, name) for column, name in read.items()}.values():
+        before, after = float(shares[column, -1]), float(np.isnan(matrix[:, column]).mean())
+        if before or after:
+            yield Shift("blanks", name, drift.of_share(before, after, rows), before, after)
+    for place, (column, code) in enumerate(plan.rare_codes.items()):
+        at_most = shares[column, np.searchsorted(edges[column], code)]
+        before = float(rare[place] if len(rare) else at_most)
+        if column in taken and (after := float(np.mean(matrix[:, column] == code))) > before:
+            yield Shift("unseen", read[column], drift.of_share(before, after, rows), before, after)
+
+
+def _rows(model: Model, new: Matrix | Floats) -> tuple[int, int]:
+    return min(len(model.test.score), SAMPLE), len(new)
