@@ -7,6 +7,7 @@ from fraudsieve.lazy import on_first_use
 
 if TYPE_CHECKING:
     from fraudsieve import balance, models, select
+    from fraudsieve.cluster import Cluster
     from fraudsieve.comparison import compare
     from fraudsieve.data.simulate import simulate
     from fraudsieve.detector import Detector, load
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from fraudsieve.serve.service import Service
 
 __all__ = [
+    "Cluster",
     "Detector",
     "InputError",
     "Service",
@@ -33,6 +35,7 @@ __all__ = [
 __getattr__ = on_first_use(
     __name__,
     {
+        "Cluster": "cluster",
         "Detector": "detector",
         "load": "detector",
         "build_features": "explore",

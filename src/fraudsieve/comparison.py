@@ -60,7 +60,7 @@ def compare(
         training.check_recipe(recipe, given)
         fitted, _ = Learner(recipe, method, features.plan, seed).learn(features.fit, features.stop)
         scorer, _ = training.tune(features, fitted, given)
-        scored = scorer.decide(features.source, split.test, features.test)
+        scored = scorer.score(features.test)
         return judged(scored.score, scorer.policy)
 
     never = Policy(goal="flag nothing", threshold=1)

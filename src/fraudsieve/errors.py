@@ -22,3 +22,7 @@ def check_range(name: str, value: float, least: float, most: float = math.inf) -
     if not least <= value <= most:
         allowed = f"from {least} to {most}" if most < math.inf else f"of {least} or more"
         raise InputError(f"{name} takes a number {allowed}; got {value!r}.")
+
+
+def missing_extra(need: str, extra: str) -> InputError:
+    return InputError(f"{need}. From the project's folder, run: pip install '.[{extra}]'")

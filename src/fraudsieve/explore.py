@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fraudsieve.data.read import Data
-from fraudsieve.data.survey import survey
+from fraudsieve.arrays import Ints
+from fraudsieve.data.read import Data, scan_tables
+from fraudsieve.data.survey import survey, survey_scans
 from fraudsieve.detector import results
 from fraudsieve.errors import InputError
 from fraudsieve.features.plan import Plan, make_plan
 from fraudsieve.features.source import Source
+from fraudsieve.features.table import FeatureTable
 from fraudsieve.report import describe
 from fraudsieve.report.summary import Layout
 from fraudsieve.settings import Hints
@@ -27,13 +29,25 @@ def build_features(data: Data, *, labels: Data | None = None, **hints: Any) -> A
     Nothing is fitted or chosen by the labels, so any later split of the result is honest. The
     entities are therefore those that names or `entity` give, and none are searched for.
     """
-    found = survey(data, Hints(**hints), labels)
+    scans = scan_tables(data)
+    found = survey_scans(list(scans), Hints(**hints), labels, None)
     source = Source(found.log, found.roles)
-    whole = make_plan(source, found.usable)
+    tables = [scan.only([found.roles.id or ""]).read() for scan in scans]
+    frame = as_frame(derived_plan(source, found.usable), source, found.places)
+    ids = results.ids(tables, found.roles, np.arange(len(frame)))
+    return results.like_input(ids.hstack(frame), data)
+
+
+def derived_plan(source: Source, rows: Ints) -> Plan:
+    whole = make_plan(source, rows)
     plan = Plan([own for own in whole.own if not own.is_copy], whole.blocks)
-    if not plan.features():
+    if not plan.width:
         raise InputError("Features need a time or an amount. Name them with --time and --amount.")
-    matrix = plan.build(source, np.arange(len(found.log)))[found.places]
-    names = [feature.name for feature in plan.features()]
-    frame = pl.from_numpy(matrix, names, orient="row").fill_nan(None)
-    return results.like_input(results.ids(found.tables, found.roles).hstack(frame), data)
+    return plan
+
+
+def as_frame(plan: Plan, source: Source, places: Ints) -> pl.DataFrame:
+    rows, picks = np.unique(places, return_inverse=True)
+    matrix, names = FeatureTable(plan, source, rows).take(), [f.name for f in plan.features()]
+    columns = zip(names, matrix.T, strict=True)
+    return pl.DataFrame([pl.Series(name, own[picks], nan_to_null=True) for name, own in columns])

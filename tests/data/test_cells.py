@@ -7,7 +7,7 @@ from fraudsieve.data import cells
 
 def read(parse, values, *args, dtype=None):
     column = pl.Series("x", values, dtype)
-    with cells.located(("log.csv", column.to_frame())):
+    with cells.located(cells.Table("log.csv", column.to_frame())):
         return parse(column, *args).to_list()
 
 

@@ -42,8 +42,8 @@ def test_one_card_in_three_kinds_of_file_is_one_entity(tmp_path):
     (tmp_path / "b.csv").write_text(f"card_id,amount\n{card},2\n{card + 8},3\n")
     lines = f'{{"card_id": {card}, "amount": 4}}\n{{"card_id": "{card}", "amount": 5}}\n'
     (tmp_path / "c.jsonl").write_text(lines)
-    cards = survey(tmp_path, Hints()).log.frame["card_id"].sort().to_list()
-    assert cards == [str(card)] * 4 + [str(card + 8)]
+    log = survey(tmp_path, Hints()).log.frame.sort("amount")
+    assert (log["card_id"] == log["card_id"][0]).to_list() == [True, True, False, True, True]
 
 
 def test_nullable_long_ids_survive_pandas():
@@ -59,8 +59,17 @@ def test_nullable_long_ids_survive_pandas():
         ("a.csv", b"x,y\n", "holds no payments"),
         ("a.csv", b"x,y\n1,2,3\n", "more cells"),
         ("a.csv", b"x,x\n1,2\n", "two columns named 'x'"),
-        ("a.csv", b"x;y\n1;2\n", "commas"),
-        ("a.csv", b"x,y\n\xe9,2\n", "UTF-8"),
+        ("a.csv", b"x,y\n1,2\n1,2\n1,2,3\n", "row 3 has more cells"),
+        ("a.csv", "x,y\n1,2\n".encode("utf-16-le"), "UTF-8"),
+        ("a.csv", b'x,y\n1,"2\n3,4\n', "quote"),
+        ("a.csv", b"2025-01-01,2.50\n2025-01-02,3.50\n", "column names"),
+        pytest.param(
+            "a.csv", b"x,y\n" + b"1,2\n" * 99 + b"1," + b"a" * 100_001, "100,000", id="cell"
+        ),
+        pytest.param("a.csv", b"x," * 5001 + b"\n", "5,000", id="columns"),
+        pytest.param("a.csv.gz", gzip.compress(b"1,2\n" * 2**26, 6), "own size", id="inflated"),
+        ("a.csv.gz", gzip.compress(b"x,y\n1,2\n", mtime=0)[:-9], "Cannot read"),
+        ("a.xlsx", b"x,y\n1,2\n", "Cannot read"),
         ("a.csv", b"4111111111111111,2\n4111111111111111,3\n", "column names"),
         ("a.parquet", b"PAR1", "Cannot read"),
         ("a.jsonl", b'{"x": 1}\n{"x":', "Cannot read"),

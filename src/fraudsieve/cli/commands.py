@@ -3,6 +3,7 @@
 import logging
 import shlex
 import sys
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -26,10 +27,11 @@ app = App(
     suppress_keyboard_interrupt=False,
     default_parameter=Parameter(negative=(), show_default=False),
 )
+app.register_install_completion_command()
 
 Files = Annotated[
     list[Path],
-    Parameter(help="CSV (plain, gz, zst), Parquet or JSON Lines files, or folders of them."),
+    Parameter(help="CSV (plain, gz, zst), xlsx, Parquet or JSON Lines files, or folders of them."),
 ]
 ModelFolder = Annotated[Path, Parameter(help="The folder that train wrote.")]
 Columns = Annotated[Hints | None, Parameter(name="*", group="Columns")]
@@ -40,6 +42,10 @@ Labels = Annotated[
 ]
 Json = Annotated[bool, Parameter(help="Print the result as JSON.")]
 Seed = Annotated[int, Parameter(help="The same seed gives the same result. Default: 0.")]
+ClusterAt = Annotated[
+    str | None,
+    Parameter(help="The address of a Dask scheduler, to run on its workers from and to Parquet."),
+]
 Report = Annotated[Path | None, Parameter(help="An .html file to write the report to.")]
 _OUTPUT = Parameter(name=["--output", "-o"])
 KEEP_THE_OLD, DRIFT = 1, 3  # exit statuses
@@ -108,6 +114,7 @@ def train(
     recipe: Annotated[Recipe | None, Parameter(name="*", group="Method")] = None,
     labels: Labels = None,
     like: Path | None = None,
+    cluster: ClusterAt = None,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
@@ -127,7 +134,8 @@ def train(
         _settings(hints) | _settings(goal) | _settings(recipe) | {"seed": seed}
     )
     detector = Detector.like(like, **settings) if like else Detector(**settings)
-    detector.fit(data, labels=labels).save(output)
+    with fraudsieve.Cluster(cluster) if cluster else nullcontext() as workers:
+        detector.fit(data, labels=labels, cluster=workers).save(output)
     _print(detector.summary_, json)
     logger.info("Saved the model. Its report is %s", output / store.REPORT)
 
@@ -142,6 +150,7 @@ def score(
     past: Past | None = None,
     keep: list[str] | None = None,
     alerts_only: bool = False,
+    cluster: ClusterAt = None,
 ) -> None:
     """Give each payment a score, a decision and, for an alert, its reasons.
 
@@ -155,10 +164,12 @@ def score(
         Write only the alerts, by falling expected loss.
     """
     _check_table(output, data + (past.files if past else []))
-    detector = fraudsieve.load(model)
-    _write(
-        detector.score(data, **_settings(past), keep=keep or (), alerts_only=alerts_only), output
-    )
+    options: dict[str, Any] = _settings(past) | {"keep": keep or (), "alerts_only": alerts_only}
+    if cluster is None:
+        _write(fraudsieve.load(model).score(data, **options), output)
+        return
+    with fraudsieve.Cluster(cluster) as workers:
+        _wrote(workers.score(model, data, output or "", **options), output)
 
 
 @app.command(sort_key=4)
@@ -216,6 +227,7 @@ def features(
     output: Annotated[Path, _OUTPUT],
     hints: Columns = None,
     labels: Labels = None,
+    cluster: ClusterAt = None,
 ) -> None:
     """Write the behaviour features, for use in other tools.
 
@@ -225,7 +237,11 @@ def features(
         A .csv or .parquet file.
     """
     _check_table(output, data + (labels or []))
-    _write(fraudsieve.build_features(data, labels=labels, **_settings(hints)), output)
+    if cluster is None:
+        _write(fraudsieve.build_features(data, labels=labels, **_settings(hints)), output)
+        return
+    with fraudsieve.Cluster(cluster) as workers:
+        _wrote(workers.build_features(data, output, labels=labels, **_settings(hints)), output)
 
 
 @app.command(sort_key=6)
@@ -381,4 +397,8 @@ def _write(frame: "pl.DataFrame", output: Path | None) -> None:
         write_csv(frame, sys.stdout.buffer)
     else:
         write_table(frame, output)
-        logger.info("Wrote %s rows to %s", f"{len(frame):,}", output)
+        _wrote(len(frame), output)
+
+
+def _wrote(rows: int, output: Path | None) -> None:
+    logger.info("Wrote %s rows to %s", f"{rows:,}", output)

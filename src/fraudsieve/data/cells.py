@@ -1,7 +1,8 @@
 """Reading a column as text, numbers, labels or entity keys, however it was stored."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import polars as pl
 
@@ -20,6 +21,36 @@ _GROUPED = {
 }
 
 
+class Table(NamedTuple):
+    """One file or frame. `name` is what messages call it."""
+
+    name: str
+    frame: pl.DataFrame
+    rows: pl.Series | None = None
+    """Which of the file's rows these are, unless they are all."""
+    reach: int | None = None
+    """The file's last time, where later rows were not read."""
+
+    def where(self, wanted: pl.Series) -> "Table":
+        if wanted.all():
+            return self
+        rows = wanted.arg_true() if self.rows is None else self.rows.filter(wanted)
+        return self._replace(frame=self.frame.filter(wanted), rows=rows)
+
+    def part(self, start: int, length: int) -> "Table":
+        frame = self.frame.slice(start, length)
+        if self.rows is not None:
+            return self._replace(frame=frame, rows=self.rows.slice(start, length))
+        return self._replace(frame=frame, rows=pl.int_range(start, start + len(frame), eager=True))
+
+    def require(self, names: Iterable[str]) -> None:
+        if missing := [repr(name) for name in names if name not in self.frame.columns]:
+            raise InputError(
+                f"{self.name} lacks the column{'s' * (len(missing) > 1)} "
+                f"{', '.join(missing[:10])}. Add it, or train with --ignore."
+            )
+
+
 class CellError(Exception):
     """A cell that cannot be read. `located` adds the file's name."""
 
@@ -28,17 +59,18 @@ class CellError(Exception):
 
 
 @contextmanager
-def located(*parts: tuple[str, pl.DataFrame]) -> Iterator[None]:
+def located(*parts: Table) -> Iterator[None]:
     """Report a bad cell of these tables, taken one under another, by file, column and row."""
     try:
         yield
     except CellError as error:
         row = error.row
-        for name, frame in parts:
+        for name, frame, rows, _ in parts:
             if row < len(frame):
                 value = error.column[error.row]
                 cell = "a blank" if value is None else repr(str(value)[:60])
-                place = f"{name}, column {error.column.name!r}, row {row + 1:,}"
+                number = row if rows is None else rows[row]
+                place = f"{name}, column {error.column.name!r}, row {number + 1:,}"
                 raise InputError(f"{place}: {cell} {error.problem}") from None
             row -= len(frame)
         raise

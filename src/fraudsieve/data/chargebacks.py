@@ -21,7 +21,10 @@ class Chargebacks(NamedTuple):
     notes: list[str]
 
 
-def read_chargebacks(source: Data | None, roles: Roles, payments: Sequence[Table]) -> Chargebacks:
+def read_chargebacks(
+    source: Data | None, roles: Roles, payments: Sequence[Table], *, whole: bool = True
+) -> Chargebacks:
+    """Unless the `payments` are the `whole` log, ids that match none of them are no surprise."""
     if source is None:
         return Chargebacks(None, [])
     if roles.id is None:
@@ -33,7 +36,7 @@ def read_chargebacks(source: Data | None, roles: Roles, payments: Sequence[Table
     ids = pl.concat(known).implode()
 
     frames, notes = [], []
-    for table in read_tables(source, "the labels"):
+    for table in read_tables(source, "the labels", [roles.id]):
         with cells.located(table):
             frame, note = _typed(table, roles, ids)
         frames.append(frame)
@@ -41,7 +44,7 @@ def read_chargebacks(source: Data | None, roles: Roles, payments: Sequence[Table
     rows = pl.concat(frames).drop_nulls([ID, LABEL]).sort(REPORTED, maintain_order=True)
     last_verdict = pl.col(LABEL).rle_id() == pl.col(LABEL).rle_id().max()
     labels = rows.group_by(ID).agg(pl.last(LABEL), pl.col(REPORTED).filter(last_verdict).min())
-    if unmatched := int((~labels[ID].is_in(ids)).sum()):
+    if whole and (unmatched := int((~labels[ID].is_in(ids)).sum())):
         if unmatched == len(labels):
             raise InputError(f"No id in --labels matches the payments' column {roles.id!r}.")
         notes.append(f"{unmatched:,} of the ids in --labels match no payment.")
@@ -57,7 +60,7 @@ def _typed(table: Table, roles: Roles, ids: pl.Series) -> tuple[pl.DataFrame, st
         raise InputError(f"{table.name} needs a header row with the column {roles.id!r}.")
     # A dispute may have an id of its own beside the payment's.
     matches = {name: int(cells.text(frame[name]).is_in(ids).sum()) for name in candidates}
-    id_column = max(matches, key=lambda name: (matches[name], name != "id"))
+    id_column = max(matches, key=lambda name: (matches[name], name != "id", name == roles.id))
     rest = frame.drop(id_column)
     verdict, date = _find_verdict(table.name, rest, roles), _find_date(table.name, rest, roles)
     clock = find_label_time(rest, date, roles.time) if date else None

@@ -20,8 +20,8 @@ def find_leaks(log: Log, roles: Roles, columns: list[str]) -> dict[str, str]:
     found = {}
     for name in columns:
         reason = _gives_label_away(labelled[name], fraud) if 0 < fraud.sum() < len(fraud) else None
-        check = _date_leak if roles.columns[name].kind == "date" else _gives_date_away
-        if reason := reason or check(log, log.frame[name]):
+        check = {"date": _date_leak, "number": _gives_date_away}.get(roles.columns[name].kind)
+        if reason := reason or (check(log, log.frame[name]) if check else None):
             found[name] = reason
     return found
 
@@ -81,7 +81,7 @@ def _date_leak(log: Log, dates: pl.Series) -> str | None:
 
 
 def _gives_date_away(log: Log, column: pl.Series) -> str | None:
-    if log.time is None or column.dtype == pl.String:
+    if log.time is None:
         return None
     rows = np.arange(0, len(log), len(log) // _SAMPLE + 1)
     pairs = pl.DataFrame({"time": log.time[rows], "value": column.gather(rows)}).drop_nulls()

@@ -1,8 +1,9 @@
 """The typed log: every payment once, in order of time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -10,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fraudsieve.arrays import Floats, Ints
-from fraudsieve.data import cells, times, tokens
+from fraudsieve.data import cells, periods, times, tokens
 from fraudsieve.data.read import Table
 from fraudsieve.data.roles import Column, Roles
 from fraudsieve.durations import DAY, MINUTE, NEVER
@@ -18,8 +19,12 @@ from fraudsieve.errors import InputError
 
 MAX_AMOUNT = 1e12  # sums are kept in 64 bits, in ten-thousandths
 
+SMALL = 2_000_000  # payments that are not worth cutting up or sampling
+
+T = TypeVar("T")
+
 # Working columns. Names from files are trimmed, so none can start with a space.
-TIME, LABEL, REPORTED, ID, FILE = " time", " label", " reported", " id", " file"
+TIME, LABEL, REPORTED, ID = " time", " label", " reported", " id"
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,7 @@ class Log:
     """Payments sorted by time, in an order that does not depend on the order they came in."""
 
     frame: pl.DataFrame
-    """The columns of `Roles.columns`: floats, text, or dates as microseconds."""
+    """The columns of `Roles.columns`: floats, text, dates as microseconds, and ids as hashes."""
     time: Ints | None
     label: NDArray[np.int8]
     """1 for fraud, 0 for genuine, -1 for unknown."""
@@ -47,9 +52,35 @@ class Log:
             reported=self.reported[rows],
         )
 
+    def parts(self, rows: Ints, most: int) -> list[Ints]:
+        """Sorted rows, in parts of at most this many to work on one by one."""
+        return np.array_split(rows, max(-(-len(rows) // most), 1))
+
+    def each(
+        self, work: Callable[["Log", Ints], T], parts: Sequence[Ints], look_back: int
+    ) -> Iterator[T]:
+        """For each part: the work on a stretch that holds it and its look-back, and its rows there.
+
+        All that needs more than times, labels and amounts goes through here, since a log on a
+        cluster has only those at hand.
+        """
+        for rows in parts:
+            if len(self) <= SMALL and len(parts) == 1:
+                yield work(self, rows)
+            else:
+                start, end = self.around(rows, look_back)
+                yield work(self[start:end], rows - start)
+
+    def around(self, rows: Ints, look_back: int) -> tuple[int, int]:
+        """Where the stretch for these sorted rows starts and ends. It cuts no timestamp."""
+        if self.time is None or len(rows) == 0:
+            return (int(rows[0]), int(rows[-1]) + 1) if len(rows) else (0, 0)
+        start, end = np.searchsorted(self.time, self.time[rows[[0, -1]]] + [-look_back, 1])
+        return int(start), int(end)
+
     def numbers(self, name: str | None) -> Floats:
         if name is None:
-            return np.full(len(self), np.nan)
+            return np.broadcast_to(np.nan, len(self))
         return self.frame[name].cast(pl.Float64).to_numpy()
 
     def looked_up(self, name: str, known: dict[str, float], other: float) -> Floats:
@@ -66,58 +97,70 @@ class Log:
 
 
 def read_log(
-    tables: Sequence[Table], roles: Roles, chargebacks: pl.DataFrame | None = None
+    tables: list[Table], roles: Roles, chargebacks: pl.DataFrame | None = None
 ) -> tuple[Log, Ints]:
-    """The log of these tables, and for each of their rows, in order, its place in the log."""
-    frame, places = read_payments(tables, roles, chargebacks)
+    """The log of these tables, and for each of their rows, in order, its place in the log.
+
+    The list is emptied, so that a large table can be freed while it is read.
+    """
+    frame, places = read_payments(tables, roles, chargebacks, keep_ids=False)
     content = frame.select(TIME, LABEL, *sorted(roles.columns)).hash_rows()
     order = frame.select(pl.arg_sort_by(TIME, content)).to_series().to_numpy()
-    frame = frame[order]
+    columns = {name: frame.drop_in_place(name).gather(order) for name in frame.columns}
     rank = np.empty(len(order), np.int64)
     rank[order] = np.arange(len(order))
     log = Log(
-        frame=frame.select(pl.col(FILE), *(frame[name] for name in roles.columns)),
-        time=frame[TIME].to_numpy(writable=True) if roles.time else None,
-        label=frame[LABEL].fill_null(-1).to_numpy(),
-        reported=frame[REPORTED].fill_null(NEVER).to_numpy(),
+        frame=pl.DataFrame([columns[name] for name in (LABEL, *roles.columns)]),
+        time=columns[TIME].to_numpy(writable=True) if roles.time else None,
+        label=columns[LABEL].fill_null(-1).to_numpy(),
+        reported=columns[REPORTED].fill_null(NEVER).to_numpy(),
         delay=roles.delay,
     )
-    return log, rank[places]
+    return log, rank if places is None else rank[places]
 
 
 def read_payments(
-    tables: Sequence[Table],
+    tables: list[Table],
     roles: Roles,
     chargebacks: pl.DataFrame | None,
     key: tokens.Key | None = None,
-) -> tuple[pl.DataFrame, Ints]:
-    """Each payment once, typed and with its label, and each row's place among them.
+    *,
+    keep_ids: bool,
+) -> tuple[pl.DataFrame, Ints | None]:
+    """Each payment once, typed and with its label, and if some merged, each row's place.
 
-    With a `key`, or beside the service's tokens, ids become tokens.
+    With a `key`, or beside the service's tokens, ids become tokens. Unless they are to be kept,
+    they end as 64-bit hashes, which are all that tells entities apart.
     """
     hashed, key = tokens.plan_hashing(tables, roles, key)
-    roles = msgspec.structs.replace(
-        roles, columns=roles.columns | dict.fromkeys(hashed, Column("identifier"))
-    )
-    frames = []
-    for table in tables:
-        with cells.located(table):
-            frames.append(_typed(table, roles, listed_frauds=chargebacks is not None))
-    frame = pl.concat(f.with_columns(pl.lit(i).alias(FILE)) for i, f in enumerate(frames))
-    if key:
-        frame = frame.with_columns(key.payment_ids(frame[ID]), *(key.all(frame[n]) for n in hashed))
-    places = np.arange(len(frame))
+    kinds = roles.columns | dict.fromkeys(hashed, Column("identifier"))
+    is_matched = keep_ids or len(tables) > 1 or chargebacks is not None
+    roles = msgspec.structs.replace(roles, columns=kinds, id=roles.id if is_matched else None)
+
+    def finish(column: pl.Series) -> pl.Series:
+        column = key.all(column) if key and column.name in hashed else column
+        is_hashed = not keep_ids and kinds[column.name].kind == "identifier"
+        return cells.where(column.is_not_null(), column.hash()) if is_hashed else column
+
+    files, frames = [(table.name, table.reach) for table in tables], []
+    while tables:
+        frames.append(_typed(tables.pop(0), roles, finish, listed_frauds=chargebacks is not None))
+    frame, places = pl.concat(frames), None
+    if key and roles.id:
+        frame = frame.with_columns(key.payment_ids(frame[ID]))
     if len(frames) > 1:
-        frame, places = _count_once(frame, [table.name for table in tables], roles)
+        frame, places = _count_once(frame, files, list(map(len, frames)), roles)
     if chargebacks is not None:
         if key:
             chargebacks = chargebacks.with_columns(key.payment_ids(chargebacks[ID]))
         listed = frame.select(ID, TIME).join(chargebacks, on=ID)
         if repeats_payment_time(listed[TIME], listed[REPORTED]):
             chargebacks = chargebacks.drop(REPORTED)
-        frame = frame.update(chargebacks, on=ID, maintain_order="left")
+        labels = frame.select(ID, LABEL, REPORTED).update(chargebacks, on=ID, maintain_order="left")
+        frame = frame.with_columns(labels)
     # A label dated before its payment is a placeholder, so the delay applies.
-    return frame.with_columns(pl.when(pl.col(REPORTED) >= pl.col(TIME)).then(REPORTED)), places
+    frame = frame.with_columns(pl.when(pl.col(REPORTED) >= pl.col(TIME)).then(REPORTED))
+    return frame if keep_ids else frame.drop(ID), places
 
 
 def repeats_payment_time(time: pl.Series, reported: pl.Series) -> bool:
@@ -126,15 +169,25 @@ def repeats_payment_time(time: pl.Series, reported: pl.Series) -> bool:
     return 2 * same.sum() > same.count()
 
 
-def _typed(table: Table, roles: Roles, *, listed_frauds: bool) -> pl.DataFrame:
+def _typed(
+    table: Table, roles: Roles, finish: Callable[[pl.Series], pl.Series], *, listed_frauds: bool
+) -> pl.DataFrame:
+    table.require([*(roles.time.columns if roles.time else ()), *roles.columns])
+    size, parts = len(table.frame), []
+    for start in range(0, max(size, 1), SMALL):  # which bounds what the steps in between take
+        part = table.part(start, SMALL)
+        with cells.located(part):
+            parts.append(_typed_part(part, roles, finish, listed_frauds))
+    return pl.concat(parts)
+
+
+def _typed_part(
+    table: Table, roles: Roles, finish: Callable[[pl.Series], pl.Series], listed_frauds: bool
+) -> pl.DataFrame:
     frame = table.frame
-    needed = [*(roles.time.columns if roles.time else ()), *roles.columns]
-    if missing := [repr(name) for name in needed if name not in frame.columns]:
-        raise InputError(
-            f"{table.name} lacks the column{'s' * (len(missing) > 1)} {', '.join(missing[:10])}. "
-            "Add it, or train with --ignore."
-        )
-    typed = {name: read_column(frame, name, column) for name, column in roles.columns.items()}
+    typed = {
+        n: finish(read_column(frame, n, column).alias(n)) for n, column in roles.columns.items()
+    }
     if roles.amount:
         problem = f"is beyond the largest amount, {MAX_AMOUNT:,.0f}."
         cells.refuse(frame[roles.amount], typed[roles.amount].abs() > MAX_AMOUNT, problem)
@@ -142,13 +195,7 @@ def _typed(table: Table, roles: Roles, *, listed_frauds: bool) -> pl.DataFrame:
     def constant(value: int | None, dtype: type[pl.DataType]) -> pl.Series:
         return pl.repeat(value, len(frame), dtype=dtype, eager=True)
 
-    typed[TIME] = times.read_times(frame, roles.time) if roles.time else constant(0, pl.Int64)
-    if roles.time:
-        cells.refuse(
-            times.joined(frame, roles.time),
-            typed[TIME].is_null(),
-            "is not a time. Every payment needs one.",
-        )
+    typed[TIME] = periods.payment_times(table, roles.time) if roles.time else constant(0, pl.Int64)
     typed[ID] = constant(None, pl.String)
     if roles.id and roles.id in frame:
         typed[ID] = cells.keys(frame[roles.id])
@@ -175,29 +222,34 @@ def read_column(frame: pl.DataFrame, name: str, column: Column) -> pl.Series:
             return times.read_times(frame, times.Clock((name,), format=column.format))
 
 
-def _count_once(frame: pl.DataFrame, files: list[str], roles: Roles) -> tuple[pl.DataFrame, Ints]:
+def _count_once(
+    frame: pl.DataFrame, files: list[tuple[str, int | None]], sizes: list[int], roles: Roles
+) -> tuple[pl.DataFrame, Ints | None]:
     """Merge payments that stand in several files. Repeats within one file stay apart."""
     key = frame[ID].hash()
     if frame[ID].has_nulls():
         key = frame.select(TIME, *roles.columns).hash_rows()
-    if key.n_unique() == len(frame):
-        return frame, np.arange(len(frame))
+    if not ((ordered := key.sort()) == ordered.shift()).any():
+        return frame, None
 
     # The newer label is the one dated later, else the one in the file that reaches further.
-    same = [" key", " repeat"]
-    frame = frame.with_columns(key.alias(" key")).with_row_index(" row")
-    frame = frame.with_columns(
-        pl.int_range(pl.len()).over(" key", FILE, order_by=TIME).alias(" repeat")
-    )
-    newness = [pl.col(LABEL).is_not_null(), REPORTED, pl.col(TIME).max().over(FILE), LABEL]
-    frame = frame.sort(newness, maintain_order=True)
-    frame = frame.with_columns(pl.col(" row").last().over(same).alias(" kept")).sort(" row")
-    kept = frame[" kept"].to_numpy()
+    file, starts = np.repeat(np.arange(len(sizes)), sizes), np.cumsum([0, *sizes])
+    reach = [
+        known or frame[TIME][a:b].max()
+        for (_, known), a, b in zip(files, starts, starts[1:], strict=False)
+    ]
+    rows = frame.select(TIME, LABEL, REPORTED, key=key, file=file).with_row_index("row")
+    rows = rows.filter(key.is_duplicated())
+    rows = rows.with_columns(repeat=pl.int_range(pl.len()).over("key", "file", order_by=TIME))
+    further = pl.lit(pl.Series(reach, dtype=pl.Int64)).gather(pl.col("file"))
+    rows = rows.sort(pl.col(LABEL).is_not_null(), REPORTED, further, LABEL, maintain_order=True)
+    kept = np.arange(len(frame))
+    kept[rows["row"]] = rows.select(pl.col("row").last().over("key", "repeat")).to_series()
     if len(clashes := (frame[TIME] != frame[TIME].gather(kept)).arg_true()):
-        one, other = frame.row(clashes[0], named=True), frame.row(kept[clashes[0]], named=True)
+        one, other = (files[file[row]][0] for row in (clashes[0], kept[clashes[0]]))
         raise InputError(
-            f"{files[one[FILE]]} and {files[other[FILE]]} give the payment {one[ID]!r} different "
-            f"times. If ids start again in each file, remove the column {roles.id!r}."
+            f"{one} and {other} give the payment {frame[ID][clashes[0]]!r} different times. "
+            f"If ids start again in each file, remove the column {roles.id!r}."
         )
     is_kept = kept == np.arange(len(frame))
     return frame.filter(is_kept), (np.cumsum(is_kept) - 1)[kept]

@@ -2,8 +2,8 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias, Union
 
@@ -12,6 +12,8 @@ import polars as pl
 import polars.selectors as cs
 
 from fraudsieve.cards import is_card_number
+from fraudsieve.data import sheets
+from fraudsieve.data.cells import Table as Table
 from fraudsieve.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,45 +22,83 @@ if TYPE_CHECKING:
 Source: TypeAlias = Union[str, os.PathLike[str], pl.DataFrame, pl.LazyFrame, "pd.DataFrame"]
 Data: TypeAlias = Union[Source, Sequence[Source]]  # noqa: UP007
 
+ROW = " row"
 
-class Table(NamedTuple):
-    """One file or frame. `name` is what messages call it."""
+
+def _read_json_lines(path: Path) -> pl.LazyFrame:
+    return pl.read_ndjson(sheets.read_text(path), infer_schema_length=None).lazy()
+
+
+_READERS: dict[str, Callable[[Path], pl.LazyFrame]] = {
+    ".csv": lambda path: sheets.read_csv(path).lazy(),
+    ".tsv": lambda path: sheets.read_csv(path).lazy(),
+    ".txt": lambda path: sheets.read_csv(path).lazy(),
+    ".xlsx": lambda path: sheets.read_xlsx(path).lazy(),
+    ".parquet": lambda path: pl.scan_parquet(path, glob=False, hive_partitioning=False),
+    ".jsonl": _read_json_lines,
+    ".ndjson": _read_json_lines,
+}
+_KINDS = "CSV (.csv, .tsv, .txt), Excel (.xlsx), Parquet (.parquet) or JSON Lines (.jsonl)"
+
+
+class Scan(NamedTuple):
+    """A table whose rows have not been picked yet. Of Parquet, only those that are get read."""
 
     name: str
-    frame: pl.DataFrame
+    frame: pl.LazyFrame
+    """With the column ROW, which numbers the rows."""
+
+    def read(self, wanted: pl.Expr | None = None) -> Table:
+        frame = self.collect(self.frame.drop(ROW) if wanted is None else self.frame.filter(wanted))
+        rows = None if wanted is None else frame.drop_in_place(ROW)
+        for name, longest in frame.select(cs.string().str.len_bytes().max()).to_dict().items():
+            if (longest.item() or 0) > sheets.MAX_CELL:
+                raise InputError(
+                    f"{self.name}, column {name!r} has a cell of over {sheets.MAX_CELL:,} bytes. "
+                    "Check that each quote is closed, or remove the column."
+                )
+        return Table(self.name, _simplified(frame), rows)
+
+    def only(self, columns: Sequence[str]) -> "Scan":
+        """With those of the columns that it has."""
+        return Scan(self.name, self.frame.select(cs.by_name(ROW, *columns, require_all=False)))
+
+    def collect(self, query: pl.LazyFrame) -> pl.DataFrame:
+        try:
+            return query.collect()
+        except (pl.exceptions.PolarsError, OSError) as error:
+            raise _unreadable(self.name, error) from None
 
 
-# CSV cells stay text: a type guessed from the first rows would drop zeros or misread later ones.
-_read_csv = partial(pl.read_csv, infer_schema=False, glob=False)
-_READERS: dict[str, Callable[[Path], pl.DataFrame]] = {
-    ".csv": _read_csv,
-    ".parquet": partial(pl.read_parquet, glob=False),
-    ".jsonl": lambda path: pl.read_ndjson(path.read_bytes(), infer_schema_length=None),
-    ".ndjson": lambda path: pl.read_ndjson(path.read_bytes(), infer_schema_length=None),
-}
-_KINDS = "CSV (.csv, .csv.gz, .csv.zst), Parquet (.parquet) or JSON Lines (.jsonl)"
+def read_tables(
+    data: Data | None, name: str = "the frame", like: Iterable[str] = ()
+) -> list[Table]:
+    return [scan.read() for scan in scan_tables(data, name, like)]
 
 
-def read_tables(data: Data | None, name: str = "the frame") -> list[Table]:
-    """Read paths, folders and pandas or Polars frames, in the order given."""
-    if data is None:
-        return []
-    tables = []
-    for source in data if isinstance(data, list | tuple) else [data]:
+def scan_tables(data: Data | None, name: str = "the frame", like: Iterable[str] = ()) -> list[Scan]:
+    """Open paths, folders and pandas or Polars frames, in the order given.
+
+    A column takes its letter case from `like`, or else from the first table that has it.
+    """
+    scans: list[Scan] = []
+    known = list(like)
+    for source in [] if data is None else data if isinstance(data, list | tuple) else [data]:
         if isinstance(source, str | os.PathLike):
-            tables += [_tidy(str(path), _read_file(path)) for path in files_in(Path(source))]
+            opened = [(str(path), _open(path)) for path in files_in(Path(source))]
         elif isinstance(source, pl.DataFrame | pl.LazyFrame):
-            tables.append(_tidy(name, source.lazy().collect()))
+            opened = [(name, source.lazy())]
         elif is_pandas(source):
-            tables.append(_tidy(name, _from_pandas(source)))
+            opened = [(name, _from_pandas(source).lazy())]
         else:
             kind = type(source).__name__
             raise InputError(f"Expected a path or a pandas or Polars frame; got {kind}.")
-    return tables
+        scans += [Scan(title, _with_clean_header(title, frame, known)) for title, frame in opened]
+    return scans
 
 
 def files_in(path: Path) -> list[Path]:
-    """The file itself, or a folder's data files, less hidden ones."""
+    """The file itself, or a folder's data files, less hidden ones and notes."""
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     if not path.is_dir():
@@ -67,11 +107,11 @@ def files_in(path: Path) -> list[Path]:
         file
         for file in sorted(path.rglob("*"))
         if file.is_file()
-        and _suffix(file) in _READERS
-        and not any(part.startswith((".", "_")) for part in file.relative_to(path).parts)
+        and _suffix(file) in _READERS.keys() - {".txt"}
+        and not any(part.startswith((".", "_", "~$")) for part in file.relative_to(path).parts)
     ]
     if not found:
-        raise InputError(f"The folder {path} holds no {_KINDS} file.")
+        raise InputError(f"The folder {path} holds no {_KINDS.replace(', .txt', '')} file.")
     return found
 
 
@@ -93,24 +133,24 @@ def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz").removesuffix(".zst")).suffix
 
 
-def _read_file(path: Path) -> pl.DataFrame:
+def _open(path: Path) -> pl.LazyFrame:
     if _suffix(path) not in _READERS:
         raise InputError(f"Cannot tell what kind of file {path} is. Give {_KINDS}.")
     try:
         frame = _READERS[_suffix(path)](path)
-    except (pl.exceptions.PolarsError, OSError) as error:
-        cause = str(error).partition("\n")[0][:120]
-        if "utf-8" in cause.lower():
-            cause = "it is not UTF-8 text. Save it as CSV UTF-8"
-        elif "more fields" in cause:
-            cause = "a row has more cells than the first row has names. Put the header first, "
-            cause += "separate cells with commas, and quote those that hold one"
-        raise InputError(f"Cannot read {path}: {cause}.") from None
-    if _READERS[_suffix(path)] is _read_csv:  # empty lines, and lines of spaces, are not payments
-        return frame.filter(
-            pl.any_horizontal(pl.nth(0).str.strip_chars() != "", (~cs.first()).is_not_null())
-        )
+        frame.collect_schema()
+    except (pl.exceptions.PolarsError, *sheets.BROKEN) as error:
+        raise _unreadable(path, error) from None
     return frame
+
+
+def _unreadable(name: object, error: BaseException) -> InputError:
+    cause = str(error).partition("\n")[0][:120].rstrip(".")
+    if "more fields" in cause:
+        cause = "a row has more cells than the header has names. Quote those that hold a separator"
+    elif "could not parse" in cause or "malformed" in cause:
+        cause = "a quote is not closed, or stands inside a cell that is not quoted"
+    return InputError(f"Cannot read {name}: {cause}.")
 
 
 def _from_pandas(frame: "pd.DataFrame") -> pl.DataFrame:
@@ -130,25 +170,32 @@ def _from_pandas(frame: "pd.DataFrame") -> pl.DataFrame:
     return pl.DataFrame({str(name): convert(column) for name, column in frame.items()})
 
 
-def _tidy(name: str, frame: pl.DataFrame) -> Table:
-    """Check the header, and bring the column types down to numbers, times and text."""
-    while nested := frame.select(cs.struct()).columns:
+def _with_clean_header(name: str, frame: pl.LazyFrame, known: list[str]) -> pl.LazyFrame:
+    """New names are added to `known`."""
+    frame = frame.with_row_index(ROW)  # only here, next to the file, does it let Parquet skip rows
+    while nested := frame.select(cs.struct()).collect_schema().names():
         frame = frame.unnest(nested, separator=".")
-    names = [column.strip() for column in frame.columns]
-    for column in names:
-        original = column.partition("_duplicated_")[0]
-        if names.count(column) > 1 or (original and original != column and original in names):
-            raise InputError(f"{name} has two columns named {original!r}. Rename one.")
+    written = frame.collect_schema().names()[1:]
+    sheets.check_width(name, len(written))
+    names = [column.strip() for column in written]
+    present, familiar = set(names), set(known)
+    missing = {column.casefold(): column for column in known if column not in present}
+    names = [n if n in familiar else missing.get(n.casefold(), n) for n in names]
+    for column, count in Counter(names).items():
+        if count > 1:
+            raise InputError(f"{name} has two columns named {column!r}. Rename one.")
         if is_card_number(column):
             raise InputError(f"The first row of {name} holds data. Add a row of column names.")
-    if len(names) == 1 and any(mark in names[0] for mark in ";\t|"):
-        raise InputError(f"{name} does not separate its cells with commas. Save it so.")
-    frame.columns = names
-    frame = frame.drop(cs.nested() | cs.binary() | cs.object())
+    known += [column for column in names if column not in familiar]
+    renamed = {old: new for old, new in zip(written, names, strict=True) if old != new}
+    return frame.rename(renamed).drop(cs.nested() | cs.binary() | cs.object())
+
+
+def _simplified(frame: pl.DataFrame) -> pl.DataFrame:
+    """With the column types brought down to numbers, times and text."""
     spelled = cs.categorical() | cs.enum() | cs.boolean() | cs.decimal() | cs.time()
-    frame = frame.with_columns(
+    return frame.with_columns(
         (spelled | cs.by_dtype(pl.Null)).cast(pl.String),
         cs.duration().dt.total_seconds(),
         cs.datetime(time_zone="*").dt.convert_time_zone("UTC").dt.replace_time_zone(None),
     )
-    return Table(name, frame)

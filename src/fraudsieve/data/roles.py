@@ -55,6 +55,12 @@ class Roles(msgspec.Struct, kw_only=True):
         unfed = [name for name, reason in self.left_out.items() if reason == IDENTIFIER]
         return sorted({*unfed, *(n for n, c in self.columns.items() if c.kind == "identifier")})
 
+    @property
+    def names(self) -> list[str]:
+        """Of all columns that the training log had."""
+        clocks = [name for clock in (self.time, self.label_time) if clock for name in clock.columns]
+        return [*filter(None, [self.label, self.id]), *clocks, *self.columns, *self.left_out]
+
     def as_hints(self) -> dict[str, str | None]:
         """The settings that give another log the same roles."""
         time = self.time
@@ -76,14 +82,17 @@ class Roles(msgspec.Struct, kw_only=True):
 
 def resolve(given: str, columns: Sequence[str], option: str, *, joins: bool = False) -> Entity:
     """The column that an option names, or with `joins` the columns of `COL+COL`."""
-    parts = [given] if given in columns or not joins else given.split("+")
-    for part in parts:
-        if part not in columns:
-            folded = {name.lower(): name for name in columns}
-            close = difflib.get_close_matches(part.lower(), folded, n=1)
-            hint = f"Did you mean {folded[close[0]]!r}?" if close else _listing(columns)
-            raise InputError(f"{option} names the column {part!r}, which is not there. {hint}")
-    return tuple(parts)
+    folded = {name.casefold(): name for name in columns}
+
+    def find(part: str) -> str:
+        if part in columns or list(map(str.casefold, columns)).count(part.casefold()) == 1:
+            return part if part in columns else folded[part.casefold()]
+        close = difflib.get_close_matches(part.casefold(), folded, n=1)
+        hint = f"Did you mean {folded[close[0]]!r}?" if close else _listing(columns)
+        raise InputError(f"{option} names the column {part!r}, which is not there. {hint}")
+
+    is_whole = not joins or given.casefold() in folded
+    return tuple(map(find, [given] if is_whole else given.split("+")))
 
 
 def find_label(frame: pl.DataFrame, given: str | None) -> str | None:
@@ -129,9 +138,9 @@ def find_id(frame: pl.DataFrame, given: str | None) -> str | None:
         return sum(map(is_card_number, sample)) > 0.8 * len(sample)
 
     if given is not None:
-        if holds_cards(resolve(given, frame.columns, "--id")[0]):
+        if holds_cards(name := resolve(given, frame.columns, "--id")[0]):
             raise InputError(f"--id names {given!r}, which holds card numbers. Use --entity.")
-        return given
+        return name
     found = names.matching(frame.columns, names.PAYMENT_ID)
     found = [n for n in found if frame[n].n_unique() > 0.9 * len(frame) and not holds_cards(n)]
     return max(sorted(found, reverse=True), key=lambda n: frame[n].n_unique(), default=None)

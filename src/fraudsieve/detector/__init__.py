@@ -10,9 +10,10 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 
-from fraudsieve.data.read import Data, read_tables
+from fraudsieve.data.read import ROW, Data, read_tables
 from fraudsieve.data.roles import Roles
-from fraudsieve.detector import evaluating, results, store, training
+from fraudsieve.data.survey import Surveyor
+from fraudsieve.detector import evaluating, results, scoring, store, training
 from fraudsieve.detector.judging import judge, judge_again
 from fraudsieve.detector.learning import Learner
 from fraudsieve.detector.model import Model
@@ -61,12 +62,17 @@ class Detector(Hints, Goal, Recipe):
         vars(detector)["_like"] = roles
         return detector
 
-    def fit(self, data: Data, *, labels: Data | None = None) -> Self:
-        """Learn from a labelled log. `labels` holds chargebacks that stand apart from it."""
+    def fit(
+        self, data: Data, *, labels: Data | None = None, cluster: Surveyor | None = None
+    ) -> Self:
+        """Learn from a labelled log. `labels` holds chargebacks that stand apart from it.
+
+        With a `fraudsieve.Cluster`, its workers read the log and build the features.
+        """
         check_seed(self.seed)
         training.check_recipe(self, self)
         like: Roles | None = getattr(self, "_like", None)
-        found = training.read(data, labels, self, self, like)
+        found = training.read(data, labels, self, self, like, cluster)
         split = training.split_rows(found, self.seed)
         features = training.build_features(found, split, self.seed, search=like is None)
         source = features.source
@@ -77,7 +83,7 @@ class Detector(Hints, Goal, Recipe):
         scorer, validation = training.tune(features, fitted, self)  # calibrate, set the threshold
 
         logger.info("Measuring on %s held-out payments", f"{len(split.test):,}")
-        tested = scorer.decide(source, split.test, features.test)
+        tested = scorer.score(features.test)
         verdict, test, evidence = judge(source, scorer, tested)
 
         seen = split.known
@@ -139,19 +145,19 @@ class Detector(Hints, Goal, Recipe):
         copies columns through. With `alerts_only` the result is a review queue, by expected loss.
         A pandas frame gives a pandas frame, and all else a Polars frame.
         """
-        model, tables = self.fitted(), read_tables(data)
+        model = self.fitted()
+        tables = read_tables(data, like=model.roles.names)
+        ids = results.ids(tables, model.roles, np.arange(sum(len(table.frame) for table in tables)))
         copies = results.kept(tables, as_list(keep), model.roles)
-        source, places = model.read(tables, history, labels)
-        rows, picks = np.unique(places, return_inverse=True)
-        if not cold_start:
-            model.check_history(source.log, rows, with_labels=True)
-        scored = model.scorer.score(source, rows)
-        verdicts = results.verdicts(model.scorer, scored)[picks]
-        frame = results.ids(tables, model.roles).with_columns(*verdicts, *copies)
-        if alerts_only:
-            queue, alerts = results.review_queue(frame, source, scored, picks)
-            return results.like_input(queue, data, alerts)
-        return results.like_input(frame, data)
+        decided = scoring.decisions(
+            model, *model.read(tables, history, labels), cold_start, alerts_only
+        )
+        frame = ids.with_columns(*decided, *copies)
+        if not alerts_only:
+            return results.like_input(frame, data)
+        alerts = scoring.alerts(frame.with_row_index(ROW))
+        queue = scoring.review_queue(alerts, has_amount=bool(model.roles.amount))
+        return results.like_input(queue.drop(ROW), data, queue[ROW].to_numpy())
 
     def evaluate(
         self,
@@ -167,7 +173,7 @@ class Detector(Hints, Goal, Recipe):
         Its `drift` holds them against training, and is all there is until labels arrive. With
         `against`, the result's `against` says whether to promote this model over that one.
         """
-        given = read_tables(data), history, labels, cold_start
+        given = data, history, labels, cold_start
         old = evaluating.Trial.of(opened(against).fitted(), *given) if against else None
         return evaluating.evaluate(evaluating.Trial.of(self.fitted(), *given), self.summary_, old)
 

@@ -1,23 +1,27 @@
 """`evaluate`: a model on new payments, against their labels, its training and another model."""
 
+import logging
 from typing import NamedTuple
 
 import numpy as np
 
 from fraudsieve.arrays import Flags, Ints
 from fraudsieve.data.maturity import complete_rows
-from fraudsieve.data.read import Data, Table
+from fraudsieve.data.read import Data, read_tables
 from fraudsieve.detector.judging import held_out, judge
 from fraudsieve.detector.model import Model, Scored
 from fraudsieve.detector.watching import watch
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation.ranking import Levels, paired_gain
 from fraudsieve.features.source import Source
+from fraudsieve.features.table import FeatureTable
 from fraudsieve.report import describe
 from fraudsieve.report.summary import Checkup, Duel, Summary
 
 TOLERATED_LOSS = 0.02
 """Of average precision: a new model that is surely within this of the old one is promoted."""
+
+logger = logging.getLogger(__name__)
 
 
 class Trial(NamedTuple):
@@ -33,12 +37,14 @@ class Trial(NamedTuple):
     def of(
         cls,
         model: Model,
-        tables: list[Table],
+        data: Data,
         history: Data | None,
         labels: Data | None,
         cold: bool,
     ) -> "Trial":
-        return cls(model, *model.read(tables, history, labels), cold)
+        return cls(
+            model, *model.read(read_tables(data, like=model.roles.names), history, labels), cold
+        )
 
     def unseen(self) -> Flags:
         """For each row of the input."""
@@ -47,7 +53,9 @@ class Trial(NamedTuple):
     def score(self, rows: Ints, *, with_labels: bool) -> Scored:
         if not self.cold_start:
             self.model.check_history(self.source.log, np.sort(rows), with_labels=with_labels)
-        return self.model.scorer.score(self.source, rows)
+        scorer = self.model.scorer
+        logger.info("Scoring %s payments", f"{len(rows):,}")
+        return scorer.score(*FeatureTable.together(scorer.plan, self.source, [rows]))
 
 
 def evaluate(trial: Trial, trained: Summary, old: Trial | None) -> Summary | Checkup:
@@ -87,7 +95,7 @@ def _rows_to_judge(model: Model, source: Source, rows: Ints) -> tuple[Ints, list
         notes.append(f"{blank:,} payments without a label are left out.")
     # The history is what shows whether the fraud rate of the last days has fallen.
     settled, tail = complete_rows(log, np.arange(rows.max(initial=-1) + 1))
-    judged, notes = np.intersect1d(rows, settled), notes + tail
+    judged, notes = np.intersect1d(rows, settled, assume_unique=True), notes + tail
     if log.time is not None and (early := int(model.seen.in_period(log[judged]).sum())):
         notes.append(f"{early:,} payments are from the training period, so not later data.")
     return judged, notes

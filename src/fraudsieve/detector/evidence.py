@@ -1,6 +1,7 @@
 """What a report shows of single payments and of categories, kept so that the threshold can move."""
 
 import heapq
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -14,6 +15,7 @@ from fraudsieve.durations import DAY
 from fraudsieve.evaluation.heldout import HeldOut
 from fraudsieve.evaluation.policy import ALLOW, Policy
 from fraudsieve.evaluation.sweep import Slice, slices
+from fraudsieve.features.own import Own
 from fraudsieve.features.source import Source
 from fraudsieve.report.summary import Alert, Importance
 
@@ -32,7 +34,7 @@ def gather(source: Source, scorer: Scorer, scored: Scored, ranked: list[Importan
     costly = _ever_costliest(order[fraud[order]][::-1], size)
     by_loss = np.flatnonzero(fraud)[np.argsort((scored.score * size)[fraud], kind="stable")]
     chosen = np.unique([*spread, *_evenly(alerts), *costly, *_ever_costliest(by_loss, size)])
-    time, reasons = source.log.time, scorer.reasons(scored.matrix[chosen])
+    time, reasons = source.log.time, scorer.reasons(scored.features.take(chosen))
     cases = [
         Alert(
             day=None if time is None else show(time[scored.rows[i]]).rpartition(" ")[0],
@@ -99,13 +101,21 @@ def _categories(
     plan, share = scorer.plan, {item.feature: item.share for item in ranked}
     columns = [c for c in plan.rare_codes if plan.own[c].columns not in source.roles.entities]
     columns.sort(key=lambda column: -share.get(plan.own[column].columns[0], 0))
-    names, codes = {}, np.empty((len(columns[:_CATEGORIES]), len(scored.rows)), np.int8)
-    for out, column in zip(codes, columns, strict=False):
-        values = [*plan.own[column].categories, "(blank)"]
-        own = np.nan_to_num(scored.matrix[:, column], nan=len(values) - 1).astype(np.int64)
+    wanted = [plan.own[column] for column in columns[:_CATEGORIES]]
+    return source.at(partial(_commonest, wanted), scored.rows)
+
+
+def _commonest(
+    categories: list[Own], source: Source, rows: Ints
+) -> tuple[dict[str, list[str]], NDArray[np.int8]]:
+    names, payments = {}, source.log[rows]
+    codes = np.empty((len(categories), len(rows)), np.int8)
+    for out, category in zip(codes, categories, strict=True):
+        values = [*category.categories, "(blank)"]
+        own = np.nan_to_num(category.compute(payments), nan=len(values) - 1).astype(np.int64)
         common = [c for c in np.argsort(-np.bincount(own), kind="stable") if values[c]][:SHOWN]
         places = np.full(len(values), len(common))
         places[common] = range(len(common))
         out[:] = places[own]
-        names[plan.own[column].columns[0]] = [*(str(values[c]) for c in common), "(all others)"]
+        names[category.columns[0]] = [*(str(values[c]) for c in common), "(all others)"]
     return names, codes

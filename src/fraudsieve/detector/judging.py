@@ -1,5 +1,7 @@
 """Holding scores against labels, for the test rows in training and for `evaluate`."""
 
+from functools import partial
+
 import numpy as np
 
 from fraudsieve.arrays import Floats, Ints
@@ -7,7 +9,7 @@ from fraudsieve.detector.evidence import breakdowns, cases_at, gather
 from fraudsieve.detector.model import Evidence, Scored, Scorer
 from fraudsieve.durations import DAY
 from fraudsieve.evaluation.heldout import HeldOut, hold_out
-from fraudsieve.evaluation.metrics import Metrics, measure, measure_cards
+from fraudsieve.evaluation.metrics import CardPrecision, Metrics, measure, measure_cards
 from fraudsieve.evaluation.policy import ALLOW, Policy
 from fraudsieve.evaluation.sweep import sweep
 from fraudsieve.features.source import Source
@@ -18,17 +20,13 @@ _EXPLAINED = 1000
 
 
 def held_out(source: Source, rows: Ints, score: Floats) -> HeldOut:
-    log = source.log
-    entities = [source.codes(entity)[rows] for entity in source.roles.entities]
-    time = None if log.time is None else log.time[rows]
-    return hold_out(score, log.label[rows] == 1, source.amount[rows], time, entities)
+    return source.at(partial(_held_out, score), rows)
 
 
 def figures(source: Source, rows: Ints, held: HeldOut, policy: Policy) -> Metrics:
-    time, holder, cards = source.log.time, source.roles.holder, None
-    if time is not None and holder:
-        cards = measure_cards(held, time[rows] // DAY, source.codes(holder)[rows])
-    return measure(held, policy, timed=time is not None, cards=cards)
+    timed = source.log.time is not None
+    cards = source.at(partial(_cards, held), rows) if timed and source.roles.holder else None
+    return measure(held, policy, timed=timed, cards=cards)
 
 
 def judge(source: Source, scorer: Scorer, scored: Scored) -> tuple[Verdict, HeldOut, Evidence]:
@@ -43,6 +41,16 @@ def judge_again(earlier: Summary, held: HeldOut, evidence: Evidence, policy: Pol
     timed, cards = earlier.metrics.alerts_per_day is not None, earlier.metrics.card_precision
     metrics = measure(held, policy, timed=timed, cards=cards)
     return _verdict(metrics, earlier.importance, held, evidence, policy)
+
+
+def _held_out(score: Floats, source: Source, rows: Ints) -> HeldOut:
+    own = Source(source.log[rows], source.roles)
+    entities = (own.codes(entity) for entity in own.roles.entities)
+    return hold_out(score, own.log.label == 1, own.amount, own.log.time, entities)
+
+
+def _cards(held: HeldOut, source: Source, rows: Ints) -> CardPrecision:
+    return measure_cards(held, source.time[rows] // DAY, source.payers[rows])
 
 
 def _verdict(
@@ -61,7 +69,9 @@ def _importance(scorer: Scorer, scored: Scored) -> list[Importance]:
     """Each feature's share of what raised the highest scores."""
     count = np.clip((scored.decision != ALLOW).sum(), 50, _EXPLAINED)
     highest = np.argsort(-scored.score, kind="stable")[:count]
-    raised = np.fmax(scorer.fitted.contributions(scored.matrix[highest]), 0).sum(axis=0)
+    raised = np.fmax(scorer.fitted.contributions(scored.features.take(np.sort(highest))), 0).sum(
+        axis=0
+    )
     features = scorer.plan.features()
     return [
         Importance(features[i].name, features[i].title, float(raised[i] / raised.sum()))

@@ -1,10 +1,8 @@
 """A trained model: what it holds, and how it scores a log."""
 
 import hashlib
-import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import msgspec
@@ -12,38 +10,51 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fraudsieve.arrays import Flags, Floats, Ints, Matrix
+from fraudsieve.data import periods
 from fraudsieve.data.chargebacks import read_chargebacks
 from fraudsieve.data.log import Log, read_log
-from fraudsieve.data.read import Data, Table, read_tables
+from fraudsieve.data.read import Data, Table, scan_tables
 from fraudsieve.data.roles import Roles
+from fraudsieve.durations import NEVER
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation.heldout import HeldOut
 from fraudsieve.evaluation.histograms import Histograms
-from fraudsieve.evaluation.policy import ALLOW, Policy
+from fraudsieve.evaluation.policy import Policy
 from fraudsieve.evaluation.seen import Fingerprints, fingerprints
 from fraudsieve.features.coverage import Coverage
 from fraudsieve.features.plan import Plan
 from fraudsieve.features.reasons import Explainer
 from fraudsieve.features.source import Source
-from fraudsieve.kernels import batches
+from fraudsieve.features.table import FeatureTable
 from fraudsieve.models.calibration import Calibration
 from fraudsieve.models.predictor import Fitted
 from fraudsieve.report.summary import Alert
 
-logger = logging.getLogger(__name__)
-
 
 class Scored(NamedTuple):
-    rows: Ints
-    """Which rows of the log these are."""
-    matrix: Matrix
+    features: FeatureTable
     score: Floats
     decision: NDArray[np.int8]
 
+    @property
+    def rows(self) -> Ints:
+        return self.features.rows
+
     def among(self, rows: Ints) -> "Scored":
         """Those that are these rows of the log."""
-        kept = np.isin(self.rows, rows)
-        return Scored(self.rows[kept], self.matrix[kept], self.score[kept], self.decision[kept])
+        if len(rows) == len(self.rows):
+            return self
+        picks, held = np.searchsorted(self.rows, rows), self.features.held
+        features = replace(self.features, rows=rows, held=None if held is None else held[picks])
+        return Scored(features, self.score[picks], self.decision[picks])
+
+
+def margins(fitted: Fitted, features: FeatureTable) -> Floats:
+    return np.concatenate(list(features.map(partial(_predict, fitted))))
+
+
+def _predict(fitted: Fitted, _: Source, __: Ints, matrix: Matrix) -> Floats:
+    return fitted.predict(matrix)
 
 
 @dataclass(frozen=True)
@@ -55,12 +66,11 @@ class Scorer:
     calibration: Calibration
     policy: Policy
 
-    def score(self, source: Source, rows: Ints) -> Scored:
-        logger.info("Scoring %s payments", f"{len(rows):,}")
-        return self.decide(source, rows, self.plan.build(source, rows))
-
-    def decide(self, source: Source, rows: Ints, matrix: Matrix) -> Scored:
-        return Scored(rows, matrix, *self.verdicts(matrix, source.amount[rows]))
+    def score(self, features: FeatureTable) -> Scored:
+        score = self.calibration(margins(self.fitted, features))
+        return Scored(
+            features, score, self.policy.decide(score, features.source.amount[features.rows])
+        )
 
     def verdicts(self, matrix: Matrix, amount: Floats) -> tuple[Floats, NDArray[np.int8]]:
         score = self.calibration(self.fitted.predict(matrix))
@@ -68,11 +78,6 @@ class Scorer:
 
     def reasons(self, matrix: Matrix) -> list[str]:
         return self._explainer(matrix, self.fitted.contributions(matrix))
-
-    def reasons_for_alerts(self, scored: Scored) -> tuple[Ints, list[str]]:
-        alerts = np.flatnonzero(scored.decision != ALLOW)
-        parts = (scored.matrix[alerts[part]] for part in batches(len(alerts), 50_000))
-        return alerts, [text for part in parts for text in self.reasons(part)]
 
     @cached_property
     def _explainer(self) -> Explainer:
@@ -87,9 +92,15 @@ class Scorer:
             digest.update(array.tobytes())
         return digest.hexdigest()[:12]
 
-    def fingerprints(self, log: Log) -> Fingerprints:
-        plain = (own for own in self.plan.own if own.is_copy)
-        return fingerprints(len(log), log.time, (own.compute(log) for own in plain))
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the explainer, whose sentences cannot be sent to a worker."""
+        return {name: value for name, value in vars(self).items() if name != "_explainer"}
+
+
+def fingerprints_of(plan: Plan, log: Log, rows: Ints) -> Fingerprints:
+    payments = log[rows]
+    plain = (own.compute(payments) for own in plan.own if own.is_copy)
+    return fingerprints(len(rows), payments.time, plain)
 
 
 class Seen(NamedTuple):
@@ -128,16 +139,29 @@ class Model:
     evidence: Evidence
     histograms: Histograms
 
+    @property
+    def look_back(self) -> int:
+        return self.coverage.look_back if self.coverage else 0
+
     def read(
-        self, tables: Sequence[Table], history: Data | None, labels: Data | None
+        self, tables: list[Table], history: Data | None, labels: Data | None
     ) -> tuple[Source, Ints]:
-        """The tables and their history as one log, and the place of each of their rows in it."""
+        """The tables and their look-back as one log, and the place of each of their rows in it.
+
+        The list is emptied, so that a large table can be freed while it is read.
+        """
         if not tables:
             raise InputError("Give at least one file or frame of payments.")
-        earlier = read_tables(history, "the history") if self.coverage else []
-        listed = read_chargebacks(labels, self.roles, [*tables, *earlier]).labels
-        log, places = read_log([*tables, *earlier], self.roles, listed)
-        return Source(log, self.roles), places[: sum(len(table.frame) for table in tables)]
+        rows, clock = sum(len(table.frame) for table in tables), self.roles.time
+        if clock and self.coverage and history is not None:
+            first = min(
+                periods.payment_times(t, clock).to_numpy().min(initial=NEVER) for t in tables
+            )
+            for scan in scan_tables(history, "the history", self.roles.names):
+                tables.append(periods.read_between(scan, clock, first - self.look_back, NEVER))
+        listed = read_chargebacks(labels, self.roles, tables).labels
+        log, places = read_log(tables, self.roles, listed)
+        return Source(log, self.roles), places[:rows]
 
     def check_history(self, log: Log, rows: Ints, *, with_labels: bool) -> None:
         """Refuse to score these sorted rows if the log lacks some of their look-back."""
@@ -157,5 +181,5 @@ class Model:
     def was_fitted_on(self, log: Log) -> Flags:
         fitted = self.seen.in_period(log)
         rows = np.flatnonzero(fitted)
-        fitted[rows] = np.isin(self.scorer.fingerprints(log[rows]), self.seen.fingerprints)
+        fitted[rows] = np.isin(fingerprints_of(self.scorer.plan, log, rows), self.seen.fingerprints)
         return fitted

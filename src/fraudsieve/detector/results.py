@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from fraudsieve.arrays import Ints
@@ -12,19 +11,16 @@ from fraudsieve.cards import LONG_NUMBER, mask
 from fraudsieve.data import names
 from fraudsieve.data.read import Data, Table, is_pandas, stack
 from fraudsieve.data.roles import Roles, resolve
-from fraudsieve.detector.model import Scored, Scorer
 from fraudsieve.errors import InputError
-from fraudsieve.evaluation.policy import ALLOW, DECISIONS
-from fraudsieve.features.source import Source
 
 _OWN_COLUMNS = ("score", "decision", "reasons", "expected_loss")
 
 
-def ids(tables: Sequence[Table], roles: Roles) -> pl.DataFrame:
-    """The id column, else `row`: the position in the input, from 0."""
+def ids(tables: Sequence[Table], roles: Roles, positions: Ints) -> pl.DataFrame:
+    """The id column, else `row`: the positions in the input, from 0."""
     if roles.id and all(roles.id in table.frame for table in tables):
         return stack([table.frame.select(roles.id) for table in tables])
-    return pl.DataFrame({"row": np.arange(sum(len(table.frame) for table in tables))})
+    return pl.DataFrame({"row": positions})
 
 
 def kept(tables: Sequence[Table], keep: Sequence[str], roles: Roles) -> list[pl.Series]:
@@ -32,40 +28,10 @@ def kept(tables: Sequence[Table], keep: Sequence[str], roles: Roles) -> list[pl.
     for name in keep:
         if name in _OWN_COLUMNS:
             raise InputError(f"--keep {name} would hide the result's own column. Rename it.")
-        for table in tables:
-            resolve(name, table.frame.columns, "--keep")
+    keep = [resolve(name, table.frame.columns, "--keep")[0] for name in keep for table in tables]
     harmless = [roles.amount, *(roles.time.columns if roles.time else ())]
     columns = (stack([t.frame.select(name) for t in tables])[name] for name in dict.fromkeys(keep))
     return [c if c.name in harmless else _masked(c) for c in columns if c.name != roles.id]
-
-
-def verdicts(scorer: Scorer, scored: Scored) -> pl.DataFrame:
-    alerts, reasons = scorer.reasons_for_alerts(scored)
-    blank = pl.repeat(None, len(scored.score), dtype=pl.String, eager=True)
-    return pl.DataFrame({
-        "score": scored.score,
-        "decision": pl.Series(DECISIONS).gather(scored.decision),
-        "reasons": blank.scatter(alerts, pl.Series(reasons, dtype=pl.String)),
-    })  # fmt: skip
-
-
-def review_queue(
-    frame: pl.DataFrame, source: Source, scored: Scored, picks: Ints
-) -> tuple[pl.DataFrame, Ints]:
-    """Each alert once, by falling expected loss, and which of the frame's rows they are.
-
-    `picks` holds, for each row of the frame, its position in `scored`.
-    """
-    alerts = np.flatnonzero(scored.decision != ALLOW)
-    urgency = scored.score[alerts]
-    if source.roles.amount:
-        urgency = urgency * np.nan_to_num(np.abs(source.amount[scored.rows[alerts]]))
-    order = np.argsort(-urgency, kind="stable")
-    rows = np.unique(picks, return_index=True)[1][alerts[order]]
-    queue = frame[rows]
-    if source.roles.amount:
-        queue.insert_column(3, pl.Series("expected_loss", urgency[order].round(2)))
-    return queue, rows
 
 
 def like_input(frame: pl.DataFrame, data: Data, rows: Ints | slice = slice(None)) -> Any:

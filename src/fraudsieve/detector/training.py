@@ -1,18 +1,20 @@
 """The steps of training, which `Detector.fit` takes in turn and `compare` shares."""
 
 import logging
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from fraudsieve.arrays import Flags, Ints, Matrix
+from fraudsieve.arrays import Flags, Ints
+from fraudsieve.data.log import SMALL
 from fraudsieve.data.read import Data
 from fraudsieve.data.roles import Roles, no_label
-from fraudsieve.data.survey import Survey, survey
+from fraudsieve.data.survey import Survey, Surveyor, survey
 from fraudsieve.detector.judging import held_out
 from fraudsieve.detector.learning import Learner
-from fraudsieve.detector.model import Evidence, Model, Scorer, Seen
+from fraudsieve.detector.model import Evidence, Model, Scorer, Seen, fingerprints_of, margins
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation.heldout import HeldOut
 from fraudsieve.evaluation.histograms import SAMPLE, histograms
@@ -22,6 +24,7 @@ from fraudsieve.features.coverage import Coverage
 from fraudsieve.features.plan import Plan, make_plan
 from fraudsieve.features.search import with_found_entities
 from fraudsieve.features.source import Source
+from fraudsieve.features.table import FeatureTable
 from fraudsieve.models.boosted import thin
 from fraudsieve.models.calibration import calibrate
 from fraudsieve.models.methods import METHODS, Rows
@@ -32,6 +35,7 @@ from fraudsieve.report.summary import Importance
 from fraudsieve.settings import Goal, Hints, Recipe, as_list
 
 _ANCHORS = 20_000
+_PORTRAYED = 60_000
 _CELLS = 30_000_000  # rows x features that are quick enough to fit however few the frauds
 
 logger = logging.getLogger(__name__)
@@ -46,13 +50,10 @@ class Features(NamedTuple):
     sampled: Flags
     """The log's rows that are worth fitting on: every fraud, and some of the rest."""
     fit: Rows
-    validation: Rows
-    test: Matrix
-
-    @property
-    def stop(self) -> Rows:
-        """Validation rows with the same share of frauds as `fit`."""
-        return self.validation.take(np.flatnonzero(self.sampled[self.split.validation]))
+    stop: Rows
+    """Validation rows with the same share of frauds as `fit`."""
+    validation: FeatureTable
+    test: FeatureTable
 
 
 def check_recipe(recipe: Recipe, hints: Hints) -> None:
@@ -65,11 +66,16 @@ def check_recipe(recipe: Recipe, hints: Hints) -> None:
 
 
 def read(
-    data: Data, labels: Data | None, hints: Hints, goal: Goal, like: Roles | None = None
+    data: Data,
+    labels: Data | None,
+    hints: Hints,
+    goal: Goal,
+    like: Roles | None = None,
+    cluster: Surveyor | None = None,
 ) -> Survey:
-    found = survey(data, hints, labels, like)
+    found = (cluster.survey if cluster else survey)(data, hints, labels, like)
     if found.roles.label is None and labels is None:
-        raise no_label(found.tables[0].frame.columns)
+        raise no_label(found.columns)
     goal.check(has_time=bool(found.roles.time), has_amount=bool(found.roles.amount))
     logger.info("Found %s", describe.in_a_line(found.roles))
     return found
@@ -95,23 +101,25 @@ def build_features(found: Survey, split: Split, seed: int, *, search: bool = Tru
         roles = with_found_entities(Source(found.log, roles), split.known, seed)
     source, fraud = Source(found.log, roles), found.log.label == 1
     plan = make_plan(source, split.fit)
-    width = len(plan.features())
+    width = plan.width
     logger.info("Building %d features", width)
     sampled = np.zeros(len(fraud), np.bool_)
     sampled[
         found.usable[thin(fraud[found.usable], seed, per_fraud=10, at_least=_CELLS // width)]
     ] = True
     fit = split.fit[sampled[split.fit]]
-    matrix = plan.build(source, np.concatenate([fit, split.validation, split.test]))
-    first, second, third = np.split(matrix, [len(fit), len(fit) + len(split.validation)])
-    parts = Rows(first, fraud[fit]), Rows(second, fraud[split.validation]), third
-    return Features(source, split, plan, sampled, *parts)
+    first, validation, test = FeatureTable.together(plan, source, [fit, *split[1:3]])
+    picks = np.flatnonzero(sampled[split.validation])
+    stop = Rows(validation.take(picks), fraud[split.validation[picks]])
+    return Features(
+        source, split, plan, sampled, Rows(first.take(), fraud[fit]), stop, validation, test
+    )
 
 
 def tune(features: Features, fitted: Fitted, goal: Goal) -> tuple[Scorer, HeldOut]:
     """Calibrate and set the threshold on the validation rows, which are returned with scores."""
-    margin = fitted.predict(features.validation.matrix)
-    calibration = calibrate(margin, features.validation.fraud)
+    margin = margins(fitted, features.validation)
+    calibration = calibrate(margin, features.source.log.label[features.split.validation] == 1)
     validation = held_out(features.source, features.split.validation, calibration(margin))
     return Scorer(features.plan, fitted, calibration, choose_policy(goal, validation)), validation
 
@@ -125,15 +133,21 @@ def refit(features: Features, learner: Learner, measured: Scorer) -> Scorer:
     logger.info("Fitting again with the newest payments too")
     source, split = features.source, features.split
     fraud = source.log.label == 1
-    later = np.union1d(split.validation, split.test)
+    later = np.sort(np.append(split.validation, split.test))
     genuine = later[~fraud[later]]
     anchors = genuine[:: max(len(genuine) // _ANCHORS, 3)]
     rows = np.setdiff1d(np.flatnonzero(features.sampled), anchors, assume_unique=True)
-    plan = make_plan(source, np.union1d(split.known, split.test))
-    matrix, anchored = np.split(plan.build(source, np.concatenate([rows, anchors])), [len(rows)])
+    plan = make_plan(source, np.sort(np.append(split.known, split.test)))
+    matrix = FeatureTable(plan, source, rows).take()
     fitted = learner.learn_again(Rows(matrix, fraud[rows]), measured.fitted)
-    before = measured.fitted.predict(measured.plan.build(source, anchors))
-    calibration = measured.calibration.carried_over(before, fitted.predict(anchored))
+    del matrix
+    anchored = FeatureTable(plan, source, anchors).take()
+    earlier = (
+        anchored if plan == measured.plan else FeatureTable(measured.plan, source, anchors).take()
+    )
+    calibration = measured.calibration.carried_over(
+        measured.fitted.predict(earlier), fitted.predict(anchored)
+    )
     return Scorer(plan, fitted, calibration, measured.policy)
 
 
@@ -149,26 +163,28 @@ def package(
     source, plan, log = features.source, scorer.plan, features.source.log
     look_back = plan.look_back(log.delay)
     period = np.empty(0, np.int64) if log.time is None else log.time[fitted[[0, -1]]]
-    recent = features.split.test[:: len(test.score) // SAMPLE + 1]
+    recent = FeatureTable(plan, source, features.split.test[features.test.spread(SAMPLE)])
+    prints = log.each(partial(fingerprints_of, plan), log.parts(fitted, SMALL), 0)
     return Model(
         roles=_needed(source.roles, plan),
         scorer=scorer,
         coverage=Coverage.of(log, look_back, uses_labels=plan.uses_labels) if look_back else None,
-        seen=Seen(np.sort(scorer.fingerprints(log[fitted])), period),
+        seen=Seen(np.sort(np.concatenate(list(prints))), period),
         validation=validation,
         test=test,
         evidence=evidence,
-        histograms=histograms(plan.build(source, recent), plan.rare_codes),
+        histograms=histograms(recent.take(), plan.rare_codes),
     )
 
 
 def portray(found: Survey, features: Features, importance: list[Importance]) -> Portrait:
     log, rows = found.log, found.usable
     names = [feature.name for feature in features.plan.features()]
-    main = {item.title: features.test[:, names.index(item.feature)] for item in importance[:9]}
     time, fraud = None if log.time is None else log.time[rows], log.label == 1
-    amount = features.source.amount[rows]
-    return portrait(time, amount, fraud[rows], main, fraud[features.split.test])
+    picks = features.test.spread(_PORTRAYED)
+    matrix, labels = features.test.take(picks), fraud[features.split.test[picks]]
+    main = {item.title: matrix[:, names.index(item.feature)] for item in importance[:9]}
+    return portrait(time, features.source.amount[rows], fraud[rows], main, labels)
 
 
 def _needed(roles: Roles, plan: Plan) -> Roles:

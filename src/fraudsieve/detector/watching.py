@@ -18,6 +18,7 @@ from fraudsieve.report.summary import Importance
 
 _SCORE_EDGES = np.array([1, 3, 10, 30])  # times the mean score: below that, no decision changes
 _LEAST_IMPORTANCE = 0.02
+_SAMPLE = 200_000
 _CYCLES = {"hour": DAY, "weekday": 7 * DAY}
 
 
@@ -32,14 +33,16 @@ def watch(
             f"From {show(source.time[scored.rows[~informed][0]])} on, the history lacks labels. "
             "Scores, alerts and known frauds are compared only before that."
         )
+    picks = scored.features.spread(_SAMPLE)
+    matrix, informed = scored.features.take(picks), informed[picks]
     important = {item.feature for item in importance if item.share >= _LEAST_IMPORTANCE}
     taken, features = set(model.scorer.fitted.inputs.columns.tolist()), plan.features()
     for column, uses_labels in _steady_features(model, source, scored.rows):
-        values = scored.matrix[informed if uses_labels else slice(None), column]
+        values = matrix[informed if uses_labels else slice(None), column]
         is_amount = features[column].name == model.roles.amount
         if len(values) and column in taken and (is_amount or features[column].name in important):
             shifts += _of_values(model, column, features[column].title, values)
-    return Drift.of(len(scored.rows), shifts + list(_of_gaps(model, scored.matrix, taken))), notes
+    return Drift.of(len(scored.rows), shifts + list(_of_gaps(model, matrix, taken))), notes
 
 
 def _of_scores(model: Model, scored: Scored, informed: Flags) -> Iterator[Shift]:

@@ -1,6 +1,6 @@
 """Scored and labelled rows, made anonymous: all that figures and thresholds are computed from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +28,7 @@ class HeldOut(NamedTuple):
 
 
 def hold_out(
-    score: Floats, fraud: Flags, amount: Floats | None, time: Ints | None, entities: Sequence[Codes]
+    score: Floats, fraud: Flags, amount: Floats | None, time: Ints | None, entities: Iterable[Codes]
 ) -> HeldOut:
     nothing = np.zeros(len(score))
     return HeldOut(
@@ -40,7 +40,7 @@ def hold_out(
     )
 
 
-def _clusters(fraud: Flags, entities: Sequence[Codes]) -> Codes:
+def _clusters(fraud: Flags, entities: Iterable[Codes]) -> Codes:
     """Give each fraud to whichever of its entities is the most clearly under attack.
 
     That is the one with the most other frauds, weighted by its fraud rate, so that a large
@@ -49,7 +49,7 @@ def _clusters(fraud: Flags, entities: Sequence[Codes]) -> Codes:
     cluster = np.arange(len(fraud))
     strongest = np.full(len(fraud), 0.2)
     for number, codes in enumerate(entities, start=1):
-        dense = np.unique(codes, return_inverse=True)[1]
+        dense = codes.astype(np.int64) + 1
         frauds, rows = np.bincount(dense, fraud)[dense], np.bincount(dense)[dense]
         strength = (frauds - 1) * (frauds / rows) ** 2
         better = fraud & (codes >= 0) & (strength > strongest)

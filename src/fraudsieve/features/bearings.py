@@ -9,12 +9,12 @@ from fraudsieve.kernels import kernel
 STEPS = 2.0**30  # fixed-point steps in a unit vector
 
 
-def angles(timeline: Timeline, running: Ints, window: int, answers: int) -> Floats:
-    """For each answer: radians from the usual point, radians from the previous, and its age.
+def angles(timeline: Timeline, running: Ints, window: int) -> Floats:
+    """For each asked position: radians from the usual point and from the previous, and its age.
 
     `running` holds totals of unit vectors. The usual point is their mean over the window.
     """
-    out = np.full((answers, 3), np.nan)
+    out = np.full((len(timeline.asked), 3), np.nan)
     _answer(timeline, running, window, out)
     return out
 
@@ -37,7 +37,7 @@ def _answer(timeline: Timeline, running: Ints, window: int, out: Floats) -> None
     filled = running[0, :, 0]
     start = end = previous = 0
     for query, position in enumerate(timeline.asked):
-        first, slot, now = timeline.first[query], timeline.slot[query], time[position]
+        first, now = timeline.first[query], time[position]
         end = seek(time, max(end, first), position, now)
         start = seek(time, max(start, first), end, now - window)
         if filled[end] == filled[start]:
@@ -45,6 +45,6 @@ def _answer(timeline: Timeline, running: Ints, window: int, out: Floats) -> None
         # The previous point is the mean of those at the latest timestamp that has any.
         after = seek(filled, max(previous, start), end, filled[end])
         previous = seek(time, max(previous, start), after, time[after - 1])
-        out[slot, 0] = _angle(running, position, start, end)
-        out[slot, 1] = _angle(running, position, previous, end)
-        out[slot, 2] = now - time[previous]
+        out[query, 0] = _angle(running, position, start, end)
+        out[query, 1] = _angle(running, position, previous, end)
+        out[query, 2] = now - time[previous]

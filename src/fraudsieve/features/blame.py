@@ -4,10 +4,10 @@ A fraud far above the card's usual amount points at the card. One of an ordinary
 the place where it was made.
 """
 
-from fraudsieve.arrays import Matrix
+from fraudsieve.arrays import Flags, Matrix
 from fraudsieve.features import habit, risk
 from fraudsieve.features.feature import Feature
-from fraudsieve.features.history import History
+from fraudsieve.features.history import Histories, History
 from fraudsieve.features.timeline import unanswered
 
 _HABITS = len(habit.features("", (1,)))
@@ -19,10 +19,13 @@ def features(noun: str, windows: tuple[int, ...]) -> list[Feature]:
 
 
 def fill(history: History, windows: tuple[int, ...], out: Matrix) -> None:
-    """Each fraud is held against what was usual for its card at the time."""
-    frauds, cards = history.suspects(windows[-1])
-    if len(frauds):
-        habits = unanswered(len(frauds), _HABITS)
-        habit.fill(cards, (0, windows[-1]), habits)
-        history.frauds.excused[frauds] = habits[: len(frauds), 0] > habit.UNUSUAL
+    history.excuse(_points_at_the_card, windows[-1])
     risk.fill(history, windows, out, excusing=True)
+
+
+def _points_at_the_card(cards: Histories, frauds: int, window: int) -> Flags:
+    """Each fraud is held against what was usual for its card at the time."""
+    habits = unanswered(frauds, _HABITS)
+    for piece in cards.pieces:
+        habit.fill(piece, (0, window), habits)
+    return habits[:frauds, 0] > habit.UNUSUAL

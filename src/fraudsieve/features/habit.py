@@ -6,7 +6,7 @@ from fraudsieve.arrays import Floats, Ints, Matrix
 from fraudsieve.data.roles import Roles
 from fraudsieve.durations import DAY
 from fraudsieve.features.feature import Feature, counted, days, last, money, share, times
-from fraudsieve.features.history import History, Payments
+from fraudsieve.features.history import History, Numbers
 from fraudsieve.features.timeline import (
     LABEL_CAP,
     MONEY,
@@ -90,7 +90,7 @@ def features(noun: str, windows: tuple[int, ...]) -> list[Feature]:
     ]
 
 
-def series(payments: Payments, roles: Roles) -> list[Floats]:
+def series(payments: Numbers, roles: Roles) -> list[Floats]:
     size = np.abs(payments.numbers(roles.amount))  # a refund is as large as its purchase
     log = np.log1p(size)
     return [size * MONEY, log * _LOG_STEPS, log**2 * _LOG_STEPS]

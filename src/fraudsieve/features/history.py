@@ -1,39 +1,39 @@
 """What the features are computed from. Files and the service each supply it in their own way."""
 
-from collections.abc import Callable
-from typing import Protocol
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, Protocol
 
-from fraudsieve.arrays import Floats, Ints
+from fraudsieve.arrays import Flags, Floats, Ints
 from fraudsieve.data.roles import Roles
 from fraudsieve.features.timeline import Frauds, Timeline
 
 
-class Payments(Protocol):
-    """The cells of some payments, column by column."""
+class Numbers(Protocol):
+    """The times and numbers of some payments."""
 
     @property
     def time(self) -> Ints | None: ...
 
-    def __len__(self) -> int: ...
-
     def numbers(self, name: str | None) -> Floats:
         """NaN for a blank, and throughout for no name."""
+
+
+class Payments(Numbers, Protocol):
+    def __len__(self) -> int: ...
 
     def looked_up(self, name: str, known: dict[str, float], other: float) -> Floats:
         """A number for each category, and NaN for a blank."""
 
 
-Series = Callable[[Payments, Roles], list[Floats]]
+Series = Callable[[Numbers, Roles], list[Floats]]
 """Values of each payment that a family sums over windows, in fixed-point steps."""
 
 
 class History(Protocol):
-    """One entity's payments, set up to answer for some of them."""
+    """Payments of one kind of entity, set up to answer for some of them."""
 
     timeline: Timeline
     delay: int
-    nobody: Ints
-    """The rows of the answer whose entity is blank."""
 
     @property
     def frauds(self) -> Frauds: ...
@@ -45,5 +45,17 @@ class History(Protocol):
     def totals(self, series: Series) -> Ints:
         """For each of its values, the running count and sum before each position."""
 
-    def suspects(self, window: int) -> tuple[Ints, "History"]:
-        """The positions of the frauds that a window can reach, and their payers' history."""
+    def excuse(self, judge: "Judge", window: int) -> None:
+        """Mark, as the judge says, at least those frauds that a window can reach."""
+
+
+class Histories(NamedTuple):
+    """What it takes to answer for some payments."""
+
+    pieces: Iterable[History]
+    nobody: Ints
+    """Which of the payments have a blank entity, and so stand in no piece."""
+
+
+Judge = Callable[[Histories, int, int], Flags]
+"""From the histories of the payers of so many frauds, and a window, which frauds to excuse."""

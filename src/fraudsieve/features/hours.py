@@ -7,7 +7,7 @@ from fraudsieve.data.roles import Roles
 from fraudsieve.durations import DAY, HOUR, spell
 from fraudsieve.features.bearings import STEPS, angles
 from fraudsieve.features.feature import Feature, last
-from fraudsieve.features.history import History, Payments
+from fraudsieve.features.history import History, Numbers
 
 
 def features(noun: str, windows: tuple[int, ...]) -> list[Feature]:
@@ -23,12 +23,12 @@ def features(noun: str, windows: tuple[int, ...]) -> list[Feature]:
     ]
 
 
-def series(payments: Payments, roles: Roles) -> list[Floats]:
+def series(payments: Numbers, roles: Roles) -> list[Floats]:
     assert payments.time is not None
     turn = payments.time % DAY * (2 * np.pi / DAY)
     return [np.cos(turn) * STEPS, np.sin(turn) * STEPS]
 
 
 def fill(history: History, windows: tuple[int, ...], out: Matrix) -> None:
-    radians = angles(history.timeline, history.totals(series), windows[0], len(out))
-    out[:, 0] = radians[:, 0] * (12 / np.pi)
+    radians = angles(history.timeline, history.totals(series), windows[0])
+    out[history.timeline.slot, 0] = radians[:, 0] * (12 / np.pi)

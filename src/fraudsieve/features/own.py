@@ -18,6 +18,7 @@ from fraudsieve.data.roles import Roles
 from fraudsieve.durations import DAY, HOUR
 from fraudsieve.features.feature import Feature, days, money, number, share
 from fraudsieve.features.history import Payments
+from fraudsieve.features.source import Source
 from fraudsieve.features.travel import EARTH_RADIUS_KM, on_globe
 
 MAX_CATEGORIES = 200
@@ -53,12 +54,12 @@ class Own(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
         return np.asarray(_KINDS[self.kind].compute(self, payments, *self.columns), np.float64)
 
 
-def choose(log: Log, roles: Roles, rows: Ints) -> list[Own]:
-    """The features of this log, with categories and their order taken from `rows` alone."""
-    return list(_choose(log, roles, rows))
+def choose(source: Source, rows: Ints, span: int | None) -> list[Own]:
+    """The features of a log of this span, with categories and their order from `rows` alone."""
+    return list(_choose(source.log, source.roles, rows, span))
 
 
-def _choose(log: Log, roles: Roles, rows: Ints) -> Iterator[Own]:
+def _choose(log: Log, roles: Roles, rows: Ints, span: int | None) -> Iterator[Own]:
     numbers = roles.inputs("number")
     yield from (Own("amount" if name == roles.amount else "number", (name,)) for name in numbers)
     for name in roles.inputs("category"):
@@ -66,9 +67,9 @@ def _choose(log: Log, roles: Roles, rows: Ints) -> Iterator[Own]:
     yield from (Own("age", (name,)) for name in roles.inputs("date"))
     if roles.amount:
         yield Own("cents", (roles.amount,))
-    if log.time is not None:
+    if span is not None:
         yield Own("hour")
-        if log.time[-1] - log.time[0] >= 28 * DAY:
+        if span >= 28 * DAY:
             yield Own("weekday")
     after = names.matching(numbers, names.NEW_BALANCE)
     for before in names.matching(numbers, names.OLD_BALANCE):

@@ -1,18 +1,19 @@
 """A model's list of features, and the one function that computes them."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, pairwise
 
 import msgspec
 import numpy as np
 
 from fraudsieve.arrays import Ints, Matrix
+from fraudsieve.data.log import SMALL
 from fraudsieve.data.roles import Entity
 from fraudsieve.features import own
 from fraudsieve.features.behaviour import FAMILIES, Block, blocks_for
 from fraudsieve.features.feature import Feature
-from fraudsieve.features.history import History, Payments
+from fraudsieve.features.history import Histories, Payments
 from fraudsieve.features.own import Own
 from fraudsieve.features.source import Source
 from fraudsieve.kernels import in_parallel
@@ -58,19 +59,22 @@ class Plan(msgspec.Struct, frozen=True, dict=True):
 
     def build(self, source: Source, rows: Ints) -> Matrix:
         """The features of these rows of the log. All of its earlier rows serve as history."""
-        return self.compute(source.log[rows], lambda entity: source.history(entity, rows))
+        return self.compute(
+            source.log[rows], lambda entity: source.histories(source.codes(entity), rows)
+        )
 
-    def compute(self, payments: Payments, history_of: Callable[[Entity], History]) -> Matrix:
+    def compute(self, payments: Payments, histories: Callable[[Entity], Histories]) -> Matrix:
         """The features of some payments, from histories that are set up to answer for them."""
         count = len(payments)
         matrix = np.empty((max(count, 2), self.width), np.float32)  # see `unanswered`
 
         def fill(entity: Entity) -> None:
-            history = history_of(entity)
-            for block, columns in self.entities[entity]:
-                FAMILIES[block.family].fill(history, block.windows, matrix[:, columns])
-                if len(history.nobody):
-                    matrix[history.nobody, columns] = np.nan
+            pieces, nobody = histories(entity)
+            for history in pieces:
+                for block, columns in self.entities[entity]:
+                    FAMILIES[block.family].fill(history, block.windows, matrix[:, columns])
+            for _, columns in self.entities[entity] if len(nobody) else ():
+                matrix[nobody, columns] = np.nan
 
         def column(item: Own) -> Matrix:
             return item.compute(payments).astype(np.float32)
@@ -83,11 +87,14 @@ class Plan(msgspec.Struct, frozen=True, dict=True):
 
 
 def make_plan(source: Source, rows: Ints) -> Plan:
-    """The features of the roles' columns and entities. Only `rows` shape the categories."""
+    """The features of the roles' columns and entities.
+
+    Only the sorted `rows` shape the categories, and of many only the latest.
+    """
     log, roles = source.log, source.roles
-    blocks = []
-    if log.time is not None:
-        span, labelled = int(log.time[-1] - log.time[0]), bool((log.label >= 0).any())
+    blocks, span = [], None if log.time is None else int(log.time[-1] - log.time[0])
+    if span is not None:
+        labelled = bool((log.label >= 0).any())
         for entity in roles.entities:
             blocks += blocks_for(entity, source, span, labelled=labelled)
-    return Plan(own.choose(log, roles, rows), blocks)
+    return Plan(source.at(partial(own.choose, span=span), rows[-SMALL:]), blocks)

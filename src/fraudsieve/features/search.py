@@ -7,6 +7,7 @@ is taken, its correction is applied, and it is tried with one more column, until
 
 import logging
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -15,11 +16,12 @@ from numpy.typing import NDArray
 
 from fraudsieve.arrays import Flags, Floats, Ints
 from fraudsieve.data.columns import could_name_entities
+from fraudsieve.data.log import SMALL
 from fraudsieve.data.roles import IDENTIFIER, Entity, Roles
 from fraudsieve.durations import DAY
 from fraudsieve.features import risk, velocity
 from fraudsieve.features.plan import make_plan
-from fraudsieve.features.source import Arranged, Source
+from fraudsieve.features.source import Source
 from fraudsieve.features.timeline import unanswered
 from fraudsieve.kernels import in_parallel
 from fraudsieve.models import boosted
@@ -39,7 +41,15 @@ logger = logging.getLogger(__name__)
 
 
 def with_found_entities(source: Source, rows: Ints, seed: int) -> Roles:
-    """The roles, with the entities that gain on `rows`. No later label is looked at."""
+    """The roles, with the entities that gain on `rows`. No later label is looked at.
+
+    In a large log, the latest of the rows are searched, as if they were the whole log.
+    """
+    logger.info("Searching for entities")
+    return source.at(partial(_search, seed=seed), rows[-2 * SMALL :])
+
+
+def _search(source: Source, rows: Ints, seed: int) -> Roles:
     log, roles = source.log, source.roles
     lone = [
         name
@@ -53,7 +63,6 @@ def with_found_entities(source: Source, rows: Ints, seed: int) -> Roles:
     ]
     if log.time is None or not lone or (log.label[rows] == 1).sum() < _MIN_FRAUDS:
         return roles
-    logger.info("Searching for entities")
     rows = rows[boosted.thin(log.label[rows] == 1, seed, per_fraud=4, at_least=30_000)]
     search, importance = _start(Source(log[: rows[-1] + 1], roles), rows, seed)
 
@@ -136,15 +145,16 @@ class _Search:
         codes = self.source.codes(entity)
         if len(entity) > 1 and codes.max() == self.source.codes(entity[:-1]).max():
             return []  # the last column follows from the others, like a shop's category
-        history = Arranged(self.source, codes, self.rows)
-        known = unanswered(len(self.rows), 7)
-        risk.fill(history, (90 * DAY,), known)
+        known, pace = unanswered(len(self.rows), 7), unanswered(len(self.rows), 6)
+        is_id = _is_like_an_id(self.source, entity)
+        for history in self.source.histories(codes, self.rows).pieces:
+            risk.fill(history, (90 * DAY,), known)
+            if is_id:
+                velocity.fill(history, (DAY, 30 * DAY), pace)
         rate, settled, frauds, _, _, run, _ = known.T
         tainted = 6 + 2 * np.digitize(rate, [0.02, 0.05, 0.1, 0.25, 0.5, 0.99]) + (run > 0)
         views = [np.where(frauds > 0, tainted, np.digitize(settled, [1, 3, 10, 30]))]
-        if _is_like_an_id(self.source, entity):
-            pace = unanswered(len(self.rows), 6)
-            velocity.fill(history, (DAY, 30 * DAY), pace)
+        if is_id:
             today, ratio = pace[:, 0], pace[:, -1]
             views.append(np.digitize(today, [1, 2, 4, 8, 16]))
             views.append(np.digitize(ratio, [0.1, 0.3, 1, 2, 3, 5, np.inf]))

@@ -5,6 +5,8 @@ those with a strictly earlier time. Sums are differences of running totals of in
 they do not depend on where the history starts, and scans stop at a fixed number of payments.
 """
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -49,21 +51,21 @@ def unanswered(rows: int, width: int) -> Matrix:
     return np.full((max(rows, 2), width + 1), np.nan, np.float32)[:, :width]
 
 
-def totals(timeline: Timeline, series: list[Floats]) -> Ints:
+def totals(series: list[Floats]) -> Ints:
     """Running count and sum of the values that are not blank, before each position."""
-    running = np.empty((len(series), len(timeline.row) + 1, 2), np.int64)
+    running = np.empty((len(series), len(series[0]) + 1, 2), np.int64)
     for values, out in zip(series, running, strict=True):
-        _add_up(timeline.row, values, out)
+        _add_up(values, out)
     return running
 
 
 @kernel
-def _add_up(rows: Codes, values: Floats, running: Ints) -> None:
+def _add_up(values: Floats, running: Ints) -> None:
     count = total = running[0, 0] = running[0, 1] = 0
-    for position, row in enumerate(rows):
-        if not np.isnan(values[row]):
+    for position, value in enumerate(values):
+        if not np.isnan(value):
             count += 1
-            total += round(values[row])  # may wrap: differences stay exact
+            total += round(value)  # may wrap: differences stay exact
         running[position + 1, 0], running[position + 1, 1] = count, total
 
 
@@ -121,7 +123,7 @@ def capped(time: Ints, start: int, end: int, cap: int) -> int:
 
 
 def arrange(codes: Codes, time: Ints, wanted_rows: Ints) -> Timeline:
-    """Lay out a log by entity, to answer for the wanted rows. Blank entities get no answer."""
+    """Lay out the entities of the wanted rows, to answer for those. Blank ones get no answer."""
     # NumPy allocates, since its large arrays get huge pages and Numba's do not.
     rows, slots = np.empty((2, len(codes)), np.int32)
     queries = np.empty((3, len(wanted_rows)), np.int32)
@@ -130,20 +132,33 @@ def arrange(codes: Codes, time: Ints, wanted_rows: Ints) -> Timeline:
     return Timeline(rows[: ends[-1]], times[: ends[-1]], *(part[:answered] for part in queries))
 
 
+def pieces(whole: Timeline, size: int) -> Iterator[Timeline]:
+    """Cut between entities into about this many positions, which bounds what a family takes."""
+    cuts = np.unique(
+        np.searchsorted(whole.first, np.arange(0, len(whole.row), size, dtype=np.int32))
+    )
+    for begin, stop in pairwise([*cuts[cuts < len(whole.first)], len(whole.first)]):
+        start, end = whole.first[begin], whole.asked[stop - 1] + 1
+        asked, first = whole.asked[begin:stop] - start, whole.first[begin:stop] - start
+        yield Timeline(
+            whole.row[start:end], whole.time[start:end], asked, first, whole.slot[begin:stop]
+        )
+
+
 @kernel
 def _sort(
     codes: Codes, time: Ints, wanted_rows: Ints, out: Timeline, slots: Codes, ends: Codes
 ) -> int:
     """A counting sort, which keeps each entity's payments in order of time."""
-    for row, code in enumerate(codes):
-        slots[row] = -1
-        ends[code + 1] += code >= 0
+    slots[:], is_wanted = -1, np.zeros(len(ends), np.bool_)
     for place, row in enumerate(wanted_rows):
-        slots[row] = place
+        slots[row], is_wanted[codes[row] + 1] = place, codes[row] >= 0
+    for code in codes:
+        ends[code + 1] += is_wanted[code + 1]
     for code in range(len(ends) - 1):
         ends[code + 1] += ends[code]
     for row, code in enumerate(codes):
-        if code >= 0:
+        if is_wanted[code + 1]:
             out.row[ends[code]] = row
             ends[code] += 1
 

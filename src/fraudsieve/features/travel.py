@@ -7,7 +7,7 @@ from fraudsieve.data.roles import Roles
 from fraudsieve.durations import HOUR, MINUTE
 from fraudsieve.features.bearings import STEPS, angles
 from fraudsieve.features.feature import Feature
-from fraudsieve.features.history import History, Payments
+from fraudsieve.features.history import History, Numbers
 
 EARTH_RADIUS_KM = 6371.0
 
@@ -36,18 +36,18 @@ def features(noun: str, windows: tuple[int, ...]) -> list[Feature]:
     ]
 
 
-def series(payments: Payments, roles: Roles) -> list[Floats]:
+def series(payments: Numbers, roles: Roles) -> list[Floats]:
     assert roles.place is not None
     return [axis * STEPS for axis in on_globe(payments, *roles.place)]
 
 
 def fill(history: History, windows: tuple[int, ...], out: Matrix) -> None:
-    usual, previous, age = angles(history.timeline, history.totals(series), windows[0], len(out)).T
+    usual, previous, age = angles(history.timeline, history.totals(series), windows[0]).T
     speed = previous / (np.maximum(age, MINUTE) / HOUR)
-    out[:] = np.column_stack([usual, previous, speed]) * EARTH_RADIUS_KM
+    out[history.timeline.slot] = np.column_stack([usual, previous, speed]) * EARTH_RADIUS_KM
 
 
-def on_globe(payments: Payments, latitude: str, longitude: str) -> list[Floats]:
+def on_globe(payments: Numbers, latitude: str, longitude: str) -> list[Floats]:
     """Unit vectors, NaN on every axis where a coordinate is blank or out of range."""
     north, east = (np.radians(payments.numbers(name)) for name in (latitude, longitude))
     valid = (np.abs(north) <= np.pi / 2) & (np.abs(east) <= 2 * np.pi)

@@ -6,7 +6,7 @@ from fraudsieve.arrays import Floats, Ints, Matrix
 from fraudsieve.data.roles import Roles
 from fraudsieve.durations import DAY, abbreviate
 from fraudsieve.features.feature import Feature, counted, days, last, money, times
-from fraudsieve.features.history import History, Payments
+from fraudsieve.features.history import History, Numbers
 from fraudsieve.features.timeline import MONEY, Timeline, mean, seek
 from fraudsieve.kernels import kernel
 
@@ -55,7 +55,7 @@ def features(noun: str, windows: tuple[int, ...]) -> list[Feature]:
     ]
 
 
-def series(payments: Payments, roles: Roles) -> list[Floats]:
+def series(payments: Numbers, roles: Roles) -> list[Floats]:
     return [payments.numbers(roles.amount) * MONEY]
 
 

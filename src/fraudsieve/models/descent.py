@@ -12,15 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fraudsieve.arrays import Flags, Floats
-from fraudsieve.errors import InputError
+from fraudsieve.errors import missing_extra
 from fraudsieve.models.network import Network
 
 try:
     import jax
     import jax.numpy as jnp
 except ImportError:
-    remedy = "From the project's folder, run: pip install '.[deep]'"
-    raise InputError(f"Training the deep network needs JAX. {remedy}") from None
+    raise missing_extra("Training the deep network needs JAX", "deep") from None
 
 _EPSILON = 1e-3
 _STATISTICS_ROWS = 50_000

@@ -54,7 +54,7 @@ class DataSet(NamedTuple):
         if not frames:
             return None
         frame = stack(frames)
-        with cells.located((f"The {self.name} data", frame)):
+        with cells.located(Table(f"The {self.name} data", frame)):
             return frame.filter(cells.labels(frame[self.label]).is_not_null())
 
     def require(self, tables: Sequence[Table]) -> pl.DataFrame:

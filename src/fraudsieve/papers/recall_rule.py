@@ -12,6 +12,7 @@ from fraudsieve.data import cells
 from fraudsieve.data.read import Table
 from fraudsieve.errors import InputError
 from fraudsieve.features import own
+from fraudsieve.features.source import Source
 from fraudsieve.models import RecallRuleClassifier
 from fraudsieve.papers.protocol import QUICK_TREES, DataSet, Parts, Run, encoded, honestly, measure
 from fraudsieve.report.reproduction import Figures, Line, Reproduction, Sheet
@@ -100,7 +101,9 @@ def _as_published(frame: pl.DataFrame, label: str, run: Run) -> Parts:
 def _closed(frame: pl.DataFrame, label: str, run: Run) -> Parts:
     found, split = honestly(frame, label, run.seed)
     columns = [
-        o.compute(found.log) for o in own.choose(found.log, found.roles, split.known) if o.is_copy
+        o.compute(found.log)
+        for o in own.choose(Source(found.log, found.roles), split.known, None)
+        if o.is_copy
     ]
     matrix = np.column_stack(
         [c for c in columns if np.isnan(c[split.known]).mean() <= _MOST_MISSING]

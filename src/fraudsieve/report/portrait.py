@@ -9,7 +9,6 @@ from fraudsieve.data.times import show
 
 _AMOUNT_BINS = 24
 _PERIODS = 40
-_CORRELATED_ROWS = 20_000
 
 
 class Amounts(msgspec.Struct, frozen=True):
@@ -53,14 +52,10 @@ def portrait(
         over_time = Amounts(points.round(4).tolist(), *means)
         start, end = (show(moment).rpartition(" ")[0] for moment in time[[0, -1]])
 
-    step = len(labels) // _CORRELATED_ROWS + 1
-    rows = np.flatnonzero(labels | (np.arange(len(labels)) % step == 0))
     columns = [
-        pl.Series(np.asarray(c, np.float64)[rows]).fill_nan(None)
-        for c in (*features.values(), labels)
+        pl.Series(np.asarray(c, np.float64)).fill_nan(None) for c in (*features.values(), labels)
     ]
-    ranks = [column.rank().fill_null(0).to_numpy() for column in columns]
-    products = np.atleast_2d(np.cov(ranks, aweights=np.where(labels[rows], 1, step)))
+    products = np.atleast_2d(np.cov([column.rank().fill_null(0).to_numpy() for column in columns]))
     spreads = np.sqrt(np.diag(products)) + 1e-12
     correlations = (products / np.outer(spreads, spreads)).round(2).tolist()
     return Portrait(spread, over_time, start, end, [*features, "fraud"], correlations)

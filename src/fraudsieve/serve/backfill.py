@@ -36,7 +36,7 @@ logger = logging.getLogger(__name__)
 def backfill(store: Store, schema: Schema, key: Key, history: Data, labels: Data | None) -> None:
     """Within the caller's transaction."""
     logger.info("Reading the history")
-    tables = read_tables(history, "the history")
+    tables = read_tables(history, "the history", schema.roles.names)
     forms = {
         name: form
         for name, form in schema.stored.items()
@@ -44,7 +44,9 @@ def backfill(store: Store, schema: Schema, key: Key, history: Data, labels: Data
     }
     roles = msgspec.structs.replace(schema.roles, id=schema.id, columns=forms, left_out={})
     listed = read_chargebacks(labels, roles, tables).labels
-    frame = read_payments(tables, roles, listed, key)[0].sort(TIME, maintain_order=True)
+    frame = read_payments(tables, roles, listed, key, keep_ids=True)[0].sort(
+        TIME, maintain_order=True
+    )
     frame = frame.with_columns(_without_cards(frame[n], form.kind) for n, form in forms.items())
     if frame[ID].has_nulls():
         frame = frame.with_columns(_ids_by_content(store, frame, schema))

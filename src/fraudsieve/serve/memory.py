@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from fraudsieve.arrays import Floats, Ints, Matrix
+from fraudsieve.arrays import Codes, Floats, Ints, Matrix
 from fraudsieve.data.roles import Entity, Roles
 from fraudsieve.durations import DAY, NEVER
 from fraudsieve.features.behaviour import FAMILIES
-from fraudsieve.features.history import History, Series
+from fraudsieve.features.history import Histories, Judge, Series
 from fraudsieve.features.plan import Plan
 from fraudsieve.features.timeline import Frauds, Timeline
 from fraudsieve.serve import shelf
@@ -123,10 +122,10 @@ class Keyed:
     def features(self) -> Matrix:
         """Of payments that have been added."""
 
-        def history(entity: Entity) -> History:
-            return _Shelved(self.memory, entity, self.keys[entity], *self.arrivals[:2])
+        def histories(entity: Entity) -> Histories:
+            return _histories(self.memory, entity, self.keys[entity], *self.arrivals[:2])
 
-        return self.memory.plan.compute(self.batch, history)
+        return self.memory.plan.compute(self.batch, histories)
 
     def _keys(self, entity: Entity) -> Ints:
         """63 bits of a hash that never leaves the process. Blanks count as `Source.codes` says."""
@@ -142,15 +141,19 @@ class Keyed:
         return np.array(keys, np.int64)
 
 
+def _histories(memory: Memory, entity: Entity, keys: Ints, rows: Codes, times: Ints) -> Histories:
+    timeline = memory.shelves[entity].timeline(keys, rows, times)
+    return Histories([_Shelved(memory, entity, timeline)], (keys == NOBODY).nonzero()[0])
+
+
 class _Shelved:
     """A `History` that stands ready on a shelf."""
 
-    def __init__(self, memory: Memory, entity: Entity, keys: Ints, rows: Any, times: Ints) -> None:
-        self.memory, self.entity, self.shelf = memory, entity, memory.shelves[entity]
-        self.delay, self.nobody = memory.roles.delay, (keys == NOBODY).nonzero()[0]
-        self.timeline: Timeline = self.shelf.timeline(keys, rows, times)
+    def __init__(self, memory: Memory, entity: Entity, timeline: Timeline) -> None:
+        self.memory, self.entity, self.timeline = memory, entity, timeline
+        self.shelf, self.delay = memory.shelves[entity], memory.roles.delay
 
-    @cached_property
+    @property
     def frauds(self) -> Frauds:
         return self.shelf.frauds
 
@@ -161,13 +164,12 @@ class _Shelved:
     def totals(self, series: Series) -> Ints:
         return self.shelf.totals[self.memory.axes[self.entity][series]]
 
-    def suspects(self, window: int) -> tuple[Ints, History]:
+    def excuse(self, judge: Judge, window: int) -> None:
         own, holder = self.shelf, self.memory.roles.holder
         found = shelf.frauds_in_reach(self.timeline, own.before, self.delay, window)
-        if len(found) == 0:
-            return found, self
-        assert holder is not None
-        found = np.unique(found) if len(self.timeline.asked) > 1 else found
-        return found, _Shelved(
-            self.memory, holder, own.payer[found], own.row[found], own.time[found]
-        )
+        if holder and len(found):
+            found = np.unique(found) if len(self.timeline.asked) > 1 else found
+            payers = _histories(
+                self.memory, holder, own.payer[found], own.row[found], own.time[found]
+            )
+            own.excused[found] = judge(payers, len(found), window)

@@ -1,0 +1,123 @@
+"""Features, scores and training on a Dask cluster, from and to Parquet.
+
+The log is cut into slices of time. Each worker reads a slice with its look-back and runs the same
+code as one machine does, so nothing is shuffled and no payment need reach the client.
+"""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from fraudsieve import explore
+from fraudsieve.cluster import tasks
+from fraudsieve.cluster.remote import Files, RemoteLog, Workers
+from fraudsieve.data.log import LABEL, REPORTED, TIME
+from fraudsieve.data.read import Data
+from fraudsieve.data.roles import Roles
+from fraudsieve.data.survey import Survey, concluded
+from fraudsieve.detector import Detector, Folder, opened
+from fraudsieve.errors import InputError
+from fraudsieve.features.source import Source
+from fraudsieve.settings import Hints, as_list
+
+
+class Cluster:
+    """A connection to a Dask scheduler, whose workers see the same files under the same paths.
+
+    Pass it to `Detector.fit` as `cluster`, or call `score` and `build_features`.
+    """
+
+    def __init__(self, address: str) -> None:
+        self._workers = Workers(address)
+
+    def close(self) -> None:
+        self._workers.client.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def score(
+        self,
+        model: Detector | Folder,
+        data: Data,
+        output: Folder,
+        *,
+        history: Data | None = None,
+        labels: Data | None = None,
+        cold_start: bool = False,
+        keep: Sequence[str] = (),
+        alerts_only: bool = False,
+    ) -> int:
+        """Write what `Detector.score` gives to a Parquet file, and return its number of rows."""
+        fitted = opened(model).fitted()
+        files = Files.of(
+            self._workers, fitted.roles, data, history if fitted.coverage else None, labels
+        )
+        # The held-out rows are most of a model, and no worker needs them.
+        light = replace(fitted, seen=None, validation=None, test=None, evidence=None)  # type: ignore[arg-type]
+        work = partial(tasks.score, light, cold_start, as_list(keep), alerts_only)
+        finish = (
+            partial(tasks.as_queue, bool(fitted.roles.amount)) if alerts_only else tasks.in_order
+        )
+        return self._write(files, fitted.look_back, work, finish, output)
+
+    def build_features(
+        self, data: Data, output: Folder, *, labels: Data | None = None, **hints: Any
+    ) -> int:
+        """Write what `fraudsieve.build_features` gives to a Parquet file, and return its rows."""
+        found = self.survey(data, Hints(**hints), labels, None)
+        assert isinstance(found.log, RemoteLog)
+        plan = explore.derived_plan(Source(found.log, found.roles), found.usable)
+        work, look_back = (
+            partial(tasks.features, plan, found.roles),
+            plan.look_back(found.log.delay),
+        )
+        return self._write(found.log.files, look_back, work, tasks.in_order, output)
+
+    def survey(self, data: Data, hints: Hints, labels: Data | None, like: Roles | None) -> Survey:
+        """Of the log, only the times, labels and amounts come to the client."""
+        workers, paths = self._workers, Files.paths(data)
+        found, columns = workers.run(
+            tasks.study_sample, paths, hints, Files.paths(labels, any_kind=True), like
+        )
+        files = Files.of(workers, found.reading, data, None, labels)
+        spine = pl.concat(workers.map(partial(tasks.spine, files), files.slices(workers.count)))
+        log = RemoteLog(
+            frame=spine.select(LABEL, *filter(None, [found.roles.amount])),
+            time=spine[TIME].to_numpy(writable=True),
+            label=spine[LABEL].to_numpy(),
+            reported=spine[REPORTED].to_numpy(),
+            delay=found.roles.delay,
+            files=files,
+            workers=workers,
+        )
+        result = concluded(found, columns, log, np.empty(0, np.int64), sum(files.sizes), hints)
+        files.roles.delay = result.roles.delay
+        return result
+
+    def _write(
+        self,
+        files: Files,
+        look_back: int,
+        work: Callable[..., pl.DataFrame],
+        finish: Callable[[pl.LazyFrame], pl.LazyFrame],
+        output: Folder,
+    ) -> int:
+        """Each slice goes to a hidden folder beside the output, and one worker joins them."""
+        path, slices = Path(output).absolute(), files.slices(self._workers.count)
+        if path.suffix.lower() != ".parquet":
+            raise InputError("--cluster writes Parquet. Give -o a name that ends in .parquet.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
+            task = partial(tasks.write_slice, files, look_back, work, Path(folder))
+            parts = list(self._workers.map(task, slices, announce=True))
+            return int(self._workers.run(tasks.join, parts, finish, path))

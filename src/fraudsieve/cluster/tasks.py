@@ -1,0 +1,102 @@
+"""What the workers run."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fraudsieve import explore
+from fraudsieve.arrays import Ints
+from fraudsieve.cluster.remote import Files, Slice
+from fraudsieve.data.log import LABEL, REPORTED, TIME, Log
+from fraudsieve.data.read import ROW, Table, scan_tables
+from fraudsieve.data.roles import Roles
+from fraudsieve.data.study import Study, study
+from fraudsieve.data.survey import sample
+from fraudsieve.detector import results, scoring
+from fraudsieve.detector.model import Model
+from fraudsieve.features.plan import Plan
+from fraudsieve.features.source import Source
+from fraudsieve.files import replacing
+from fraudsieve.settings import Hints
+
+
+class Share(NamedTuple):
+    """A slice's rows of the input, and a log that holds them with their look-back."""
+
+    tables: list[Table]
+    ids: pl.DataFrame
+    log: Log
+    places: Ints
+
+
+def study_sample(
+    paths: list[Path], hints: Hints, labels: list[Path] | None, like: Roles | None
+) -> tuple[Study, list[str]]:
+    tables, is_whole = sample(scan_tables(paths, like=like.names if like else ()))
+    return study(tables, hints, labels, like, whole=is_whole)[0], tables[0].frame.columns
+
+
+def spine(files: Files, between: Slice) -> pl.DataFrame:
+    log = files.read(files.tables(*between))[0]
+    columns = {TIME: log.time, LABEL: log.label, REPORTED: log.reported}
+    return pl.DataFrame(columns).with_columns(log.frame[n] for n in [files.roles.amount] if n)
+
+
+def write_slice(
+    files: Files,
+    look_back: int,
+    work: Callable[[Share], pl.DataFrame],
+    folder: Path,
+    between: Slice,
+) -> Path:
+    tables = files.tables(between[0] - look_back, between[1])
+    own = tables[: len(files.data)]
+    log, places = files.read(tables)
+    assert log.time is not None
+    places = places[: sum(len(table.frame) for table in own)]
+    is_own, edges = log.time[places] >= between[0], np.cumsum([len(t.frame) for t in own])[:-1]
+    own = [t.where(pl.Series(part)) for t, part in zip(own, np.split(is_own, edges), strict=True)]
+    firsts = np.cumsum([0, *files.sizes])
+    rows = np.concatenate(
+        [np.asarray(t.rows, np.int64) + n for t, n in zip(own, firsts, strict=False)]
+    )
+    ids = results.ids(own, files.roles, rows).with_columns(pl.Series(ROW, rows))
+    path = folder / f"{between[0]}.parquet"
+    with replacing(path) as file:
+        work(Share(own, ids, log, places[is_own])).write_parquet(file)
+    return path
+
+
+def score(
+    model: Model, cold_start: bool, keep: list[str], alerts_only: bool, share: Share
+) -> pl.DataFrame:
+    source = Source(share.log, model.roles)
+    decided = scoring.decisions(model, source, share.places, cold_start, alerts_only)
+    frame = share.ids.with_columns(*decided, *results.kept(share.tables, keep, model.roles))
+    return scoring.alerts(frame) if alerts_only else frame
+
+
+def features(plan: Plan, roles: Roles, share: Share) -> pl.DataFrame:
+    return share.ids.hstack(explore.as_frame(plan, Source(share.log, roles), share.places))
+
+
+def in_order(rows: pl.LazyFrame) -> pl.LazyFrame:
+    """Slices of a log that is in order of time follow each other, and need no sorting."""
+    return (rows if rows.select(ROW).collect().to_series().is_sorted() else rows.sort(ROW)).drop(
+        ROW
+    )
+
+
+def as_queue(has_amount: bool, alerts: pl.LazyFrame) -> pl.LazyFrame:
+    return scoring.review_queue(alerts.drop(ROW).collect(), has_amount=has_amount).lazy()
+
+
+def join(parts: list[Path], finish: Callable[[pl.LazyFrame], pl.LazyFrame], output: Path) -> int:
+    # A column of long numbers is text only in the slices where some were masked.
+    scans = [pl.scan_parquet(part, glob=False, hive_partitioning=False) for part in parts]
+    with replacing(output) as file:
+        finish(pl.concat(scans, how="vertical_relaxed")).sink_parquet(file)
+    return int(pl.scan_parquet(output, glob=False).select(pl.len()).collect().item())

@@ -1,0 +1,42 @@
+"""Reading only those payments of a table that fall in a stretch of time."""
+
+import polars as pl
+
+from fraudsieve.data import cells, times
+from fraudsieve.data.cells import Table
+from fraudsieve.data.read import ROW, Scan
+from fraudsieve.data.times import Clock
+from fraudsieve.durations import UNITS
+
+_REACH = (2**63 - 1) // 1000  # microseconds that every unit of time can hold
+
+
+def read_times(scan: Scan, clock: Clock) -> pl.Series:
+    """Of every row, from the time's columns alone."""
+    return payment_times(scan.only(clock.columns).read(), clock)
+
+
+def payment_times(table: Table, clock: Clock) -> pl.Series:
+    table.require(clock.columns)
+    with cells.located(table):
+        found = times.read_times(table.frame, clock)
+        problem = "is not a time. Every payment needs one."
+        cells.refuse(times.joined(table.frame, clock), found.is_null(), problem)
+    return found
+
+
+def read_between(scan: Scan, clock: Clock, start: int, end: int) -> Table:
+    """From `start` up to `end`. Parquet's statistics let a typed time column skip the rest."""
+    dtype, column = scan.frame.collect_schema().get(clock.name), pl.col(clock.name)
+    if isinstance(dtype, pl.Datetime | pl.Date):
+        rough = column >= pl.lit(max(start, -_REACH)).cast(pl.Datetime("us")).cast(dtype)
+        rough &= column <= pl.lit(min(end, _REACH)).cast(pl.Datetime("us")).cast(dtype)
+    elif dtype and dtype.is_numeric() and clock.unit:
+        unit = UNITS[clock.unit]
+        rough = column.is_between(max(start, -_REACH) // unit - 1, min(end, _REACH) // unit + 1)
+    else:
+        rows = read_times(scan, clock).is_between(start, end, "left").arg_true()
+        rough = pl.col(ROW).is_between(rows.min(), rows.max()) if len(rows) else pl.lit(False)
+        column = pl.col(ROW)
+    table = scan.read(rough | column.is_null())
+    return table.where(payment_times(table, clock).is_between(start, end, "left"))

@@ -1,0 +1,140 @@
+"""A real scheduler and two worker processes on the loopback address, against one machine."""
+
+import json
+import logging
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import fraudsieve
+from fraudsieve.cluster import remote
+
+
+class Processes:
+    def __init__(self, folder):
+        self.folder, self.started, file = folder, [], folder / "scheduler.json"
+        self.start(
+            "scheduler", "--port", 0, "--scheduler-file", file, "--dashboard-address", "127.0.0.1:0"
+        )
+        while not (file.exists() and file.read_text().endswith("}")):
+            assert self.started[0].poll() is None
+            time.sleep(0.1)
+        self.address = json.loads(file.read_text())["address"]
+
+    def start(self, *words):
+        line = [
+            sys.executable,
+            "-m",
+            "dask",
+            *map(str, words),
+            "--host",
+            "127.0.0.1",
+            "--no-dashboard",
+        ]
+        self.started.append(subprocess.Popen(line, cwd=self.folder, stderr=subprocess.DEVNULL))
+
+    def add_worker(self):
+        self.start(
+            "worker",
+            self.address,
+            "--no-nanny",
+            "--nthreads",
+            1,
+            "--dashboard-address",
+            "127.0.0.1:0",
+        )
+
+    def wait_for_two(self):
+        with fraudsieve.Cluster(self.address) as cluster:
+            cluster._workers.client.wait_for_workers(2, timeout=60)
+
+
+@pytest.fixture(scope="module")
+def dask(tmp_path_factory):
+    processes = Processes(tmp_path_factory.mktemp("dask"))
+    try:
+        processes.add_worker()
+        processes.add_worker()
+        processes.wait_for_two()
+        yield processes
+    finally:
+        for process in processes.started:
+            process.kill()
+            process.wait()
+
+
+@pytest.fixture
+def files(command, detector, past, later):
+    """Out of order, and with payments that stand in two files."""
+    detector.save("model")
+    Path("past").mkdir()
+    past[:12_000].reverse().write_parquet("past/a.parquet")
+    past[11_000:].write_parquet("past/b.parquet")
+    later.sample(fraction=1, shuffle=True, seed=0).write_parquet("later.parquet")
+
+
+@pytest.mark.usefixtures("files")
+@pytest.mark.parametrize(
+    "line",
+    [
+        "score model later.parquet --history past --keep card_id",
+        "score model later.parquet past/b.parquet --history past --alerts-only",
+        "features past later.parquet --entity card_id+category",
+    ],
+)
+def test_the_results_are_one_machines(dask, command, line):
+    assert command(*line.split(), "-o", "here.parquet")[0] == 0
+    assert command(*line.split(), "-o", "there.parquet", "--cluster", dask.address)[0] == 0
+    assert pl.read_parquet("there.parquet").equals(pl.read_parquet("here.parquet"))
+    assert not list(Path().glob(".there*"))
+
+
+@pytest.mark.usefixtures("files")
+def test_training_gives_the_same_model_and_the_client_reads_no_payment(dask, command, monkeypatch):
+    here = command("train", "past", "-o", "here", "--json")[1]
+    monkeypatch.delattr("fraudsieve.data.read.Scan.read")
+    assert command("train", "past", "-o", "there", "--json", "--cluster", dask.address)[1] == here
+    assert Path("there/model.json").read_text() == Path("here/model.json").read_text()
+
+
+@pytest.mark.usefixtures("files")
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("later.parquet -o out.parquet", "no payments from"),
+        ("later.parquet --cold-start -o out.csv", ".parquet"),
+        ("bad.parquet --cold-start -o out.parquet", "column 'amount', row 3,001"),
+    ],
+)
+def test_bad_input_is_named_and_nothing_is_written(dask, command, later, line, cause):
+    later.with_columns(later["amount"].cast(str).scatter(3000, "ten")).write_parquet("bad.parquet")
+    status, _, error = command("score", "model", *line.split(), "--cluster", dask.address)
+    assert (status, cause in error, list(Path().glob("*out*"))) == (2, True, [])
+
+
+@pytest.mark.usefixtures("files")
+def test_a_worker_that_is_killed_midway_changes_nothing(dask, command, monkeypatch):
+    class Killer(logging.Handler):
+        def emit(self, record):
+            if record.getMessage().startswith("  slice 2 of"):
+                dask.started[1].kill()
+
+    line = ["score", "model", "later.parquet", "--history", "past", "-o"]
+    command(*line, "here.parquet")
+    monkeypatch.setattr(remote, "SMALL", 300)
+    monkeypatch.setattr(remote.logger, "handlers", [Killer()])
+    assert command(*line, "there.parquet", "--cluster", dask.address)[0] == 0
+    assert dask.started[1].wait(5) < 0
+    assert pl.read_parquet("there.parquet").equals(pl.read_parquet("here.parquet"))
+    dask.add_worker()
+    dask.wait_for_two()
+
+
+def test_a_missing_extra_names_its_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(fraudsieve.InputError, match=r"pip install '\.\[cluster\]'"):
+        fraudsieve.Cluster("tcp://127.0.0.1:1")
