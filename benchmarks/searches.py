@@ -5,9 +5,11 @@ Each side runs once on a little data first, so that neither pays for compiling o
 """
 
 import argparse
+import resource
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -221,28 +223,52 @@ def rule(table: Table) -> None:
         show("The rule", table, seconds, name, theirs * len(new) / len(some), answer)
 
 
-def network(table: Table) -> None:
-    """The time that 50 more epochs add to a fit, with the batches and layers of the paper."""
+def network(table: Table, epochs: int = 30) -> None:
+    """The time that more epochs add to a fit, with the batches and layers of the paper."""
     import keras
 
     table = table.scaled()
     X, y = table.X[: table.fit].astype(np.float32), table.y[: table.fit]
-    layers = [keras.Input(X.shape[1:])]
-    for width in WIDTHS:
-        layers += [keras.layers.Dense(width, "relu"), keras.layers.BatchNormalization()]
-    keras.utils.set_random_seed(0)
-    peer = keras.Sequential([*layers, keras.layers.Dense(2, "softmax")])
-    peer.compile(keras.optimizers.SGD(0.001), "sparse_categorical_crossentropy")
-    peer.fit(X, y, 256, verbose=0)
-    theirs = timed(lambda: peer.fit(X, y, 256, epochs=50, verbose=0))[0]
-    fits = [timed(lambda n=n: DeepClassifier(epochs=n).fit(X, y)) for n in (1, 1, 51)]
-    later, truth = table.X[table.fit :], table.y[table.fit :]
-    scores = fits[2][1].decision_function(later), peer.predict(later, 4096, verbose=0)[:, 1]
-    answer = "AP on later rows {:.3f} and {:.3f}".format(
-        *(average_precision_score(truth, score) for score in scores)
+    later, truth, runs = table.X[table.fit :], table.y[table.fit :], []
+    DeepClassifier(epochs=1).fit(X, y)
+    for seed in range(3):
+        keras.utils.set_random_seed(seed)
+        layers = [keras.Input(X.shape[1:])]
+        for width in WIDTHS:
+            layers += [keras.layers.Dense(width, "relu"), keras.layers.BatchNormalization()]
+        peer = keras.Sequential([*layers, keras.layers.Dense(2, "softmax")])
+        peer.compile(keras.optimizers.SGD(0.001), "sparse_categorical_crossentropy")
+        peer.fit(X, y, 256, verbose=0)
+        theirs = timed(partial(peer.fit, X, y, 256, epochs=epochs, verbose=0))[0]
+        (first, _), (whole, ours) = (
+            timed(partial(DeepClassifier(epochs=n, random_state=seed).fit, X, y))
+            for n in (1, epochs + 1)
+        )
+        scores = ours.decision_function(later), peer.predict(later, 4096, verbose=0)[:, 1]
+        runs.append([whole - first, theirs, *(average_precision_score(truth, s) for s in scores)])
+    runs = np.array(runs)
+    answer = "AP on later rows in three seeds: {} and {}".format(
+        *(", ".join(f"{value:.2f}" for value in np.sort(side)) for side in runs.T[2:])
     )
-    name = f"Keras on {keras.backend.backend()}"
-    show("One epoch", table, (fits[2][0] - fits[1][0]) / 50, name, theirs / 50, answer)
+    ours, theirs = np.median(runs[:, :2], axis=0) / epochs
+    show("One epoch", table, ours, f"Keras on {keras.backend.backend()}", theirs, answer)
+
+
+def paper_size(table: Table) -> None:
+    """The tree search on 6.4 million rows: copies of the table, with their sums jittered."""
+    rows = [
+        np.resize(part, count)
+        for part, count in zip(table.cv[0], (3_817_572, 1_272_524), strict=True)
+    ]
+    picks = np.concatenate([*rows, np.resize(np.arange(table.judged, len(table.y)), 1_272_524)])
+    X, y = table.X[picks], table.y[picks]
+    for column in X.T[1:]:
+        column *= RNG.normal(1, 0.01, len(X))
+    large = Table("", X, y, len(rows[0]), sum(map(len, rows)))
+    search = ExhaustiveSelector(DecisionTreeClassifier(random_state=0), cv=large.cv)
+    seconds = timed(lambda: search.fit(X, y))[0]
+    memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    print(f"1,023 trees on {len(X):,} rows: {seconds:.0f} s, {memory:.1f} GB with the table")
 
 
 WORK = {
@@ -254,6 +280,7 @@ WORK = {
     "rule": ("ULB", lambda table: rule(table.scaled())),
     "rule-ieee": ("IEEE-CIS", lambda table: (rule(table), rule(table.scaled()))),
     "network": ("ULB", network),
+    "paper-size": ("PaySim", paper_size),
 }
 
 

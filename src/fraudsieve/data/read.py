@@ -87,9 +87,9 @@ def scan_tables(data: Data | None, name: str = "the frame", like: Iterable[str] 
         if isinstance(source, str | os.PathLike):
             opened = [(str(path), _open(path)) for path in files_in(Path(source))]
         elif isinstance(source, pl.DataFrame | pl.LazyFrame):
-            opened = [(name, source.lazy())]
+            opened = [(name, source.lazy().with_row_index(ROW))]
         elif is_pandas(source):
-            opened = [(name, _from_pandas(source).lazy())]
+            opened = [(name, _from_pandas(source).lazy().with_row_index(ROW))]
         else:
             kind = type(source).__name__
             raise InputError(f"Expected a path or a pandas or Polars frame; got {kind}.")
@@ -137,7 +137,8 @@ def _open(path: Path) -> pl.LazyFrame:
     if _suffix(path) not in _READERS:
         raise InputError(f"Cannot tell what kind of file {path} is. Give {_KINDS}.")
     try:
-        frame = _READERS[_suffix(path)](path)
+        # Numbered any later, the rows of Parquet could no longer be skipped.
+        frame = _READERS[_suffix(path)](path).with_row_index(ROW)
         frame.collect_schema()
     except (pl.exceptions.PolarsError, *sheets.BROKEN) as error:
         raise _unreadable(path, error) from None
@@ -172,7 +173,6 @@ def _from_pandas(frame: "pd.DataFrame") -> pl.DataFrame:
 
 def _with_clean_header(name: str, frame: pl.LazyFrame, known: list[str]) -> pl.LazyFrame:
     """New names are added to `known`."""
-    frame = frame.with_row_index(ROW)  # only here, next to the file, does it let Parquet skip rows
     while nested := frame.select(cs.struct()).collect_schema().names():
         frame = frame.unnest(nested, separator=".")
     written = frame.collect_schema().names()[1:]

@@ -84,8 +84,10 @@ def read_xlsx(path: Path) -> pl.DataFrame:
     with zipfile.ZipFile(path) as archive:
         _check_size(path, sum(part.file_size for part in archive.infolist()))
     try:
-        book = CalamineWorkbook.from_path(path, load_merged_cells=False)
-        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+        book = CalamineWorkbook.from_path(path)
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+        ]
     except CalamineError as error:
         raise InputError(f"Cannot read {path}: {error}.") from None
     tables = [sheet for sheet in sheets if min(sheet.height, sheet.width) > 1] or sheets[:1]
