@@ -51,6 +51,7 @@ def compare(
     found = training.read(data, labels, given, given)
     split = training.split_rows(found, seed)
     features = training.build_features(found, split, seed)
+    rows = features.to_learn_from()
 
     def judged(score: Floats, policy: Policy) -> Metrics:
         held = held_out(features.source, split.test, score)
@@ -58,7 +59,7 @@ def compare(
 
     def measure(recipe: Recipe, method: Method) -> Metrics:
         training.check_recipe(recipe, given)
-        fitted, _ = Learner(recipe, method, features.plan, seed).learn(features.fit, features.stop)
+        fitted, _ = Learner(recipe, method, features.plan, seed).learn(*rows)
         scorer, _ = training.tune(features, fitted, given)
         scored = scorer.score(features.test)
         return judged(scored.score, scorer.policy)

@@ -79,7 +79,7 @@ class Detector(Hints, Goal, Recipe):
 
         logger.info("Fitting %s", self.name)
         learner = Learner(self, METHODS[self.method], features.plan, self.seed)
-        fitted, learnt = learner.learn(features.fit, features.stop)  # balance, select, fit
+        fitted, learnt = learner.learn(*features.to_learn_from())  # balance, select, fit
         scorer, validation = training.tune(features, fitted, self)  # calibrate, set the threshold
 
         logger.info("Measuring on %s held-out payments", f"{len(split.test):,}")

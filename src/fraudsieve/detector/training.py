@@ -49,11 +49,18 @@ class Features(NamedTuple):
     plan: Plan
     sampled: Flags
     """The log's rows that are worth fitting on: every fraud, and some of the rest."""
-    fit: Rows
-    stop: Rows
-    """Validation rows with the same share of frauds as `fit`."""
+    fit: FeatureTable
     validation: FeatureTable
     test: FeatureTable
+
+    def to_learn_from(self) -> tuple[Rows, Rows]:
+        """The rows to fit on, and validation rows with the same share of frauds to stop by."""
+        fraud, picks = (
+            self.source.log.label == 1,
+            np.flatnonzero(self.sampled[self.validation.rows]),
+        )
+        later = Rows(self.validation.take(picks), fraud[self.validation.rows[picks]])
+        return Rows(self.fit.take(), fraud[self.fit.rows]), later
 
 
 def check_recipe(recipe: Recipe, hints: Hints) -> None:
@@ -108,12 +115,8 @@ def build_features(found: Survey, split: Split, seed: int, *, search: bool = Tru
         found.usable[thin(fraud[found.usable], seed, per_fraud=10, at_least=_CELLS // width)]
     ] = True
     fit = split.fit[sampled[split.fit]]
-    first, validation, test = FeatureTable.together(plan, source, [fit, *split[1:3]])
-    picks = np.flatnonzero(sampled[split.validation])
-    stop = Rows(validation.take(picks), fraud[split.validation[picks]])
-    return Features(
-        source, split, plan, sampled, Rows(first.take(), fraud[fit]), stop, validation, test
-    )
+    tables = FeatureTable.together(plan, source, [fit, split.validation, split.test])
+    return Features(source, split, plan, sampled, *tables)
 
 
 def tune(features: Features, fitted: Fitted, goal: Goal) -> tuple[Scorer, HeldOut]:

@@ -38,13 +38,13 @@ class FeatureTable:
         matrices = np.split(plan.build(source, rows), np.cumsum([*map(len, parts)])[:-1])
         return [cls(plan, source, *pair) for pair in zip(parts, matrices, strict=True)]
 
-    def map(self, work: Work[T]) -> Iterator[T]:
-        """Part by part, wherever the log is."""
+    def map(self, work: Work[T], room: int = 1) -> Iterator[T]:
+        """Part by part, wherever the log is. A part has up to `room` times CELLS."""
         if self.held is not None:
             yield work(self.source, self.rows, self.held)
             return
         log = self.source.log
-        parts = log.parts(self.rows, CELLS // self.plan.width)
+        parts = log.parts(self.rows, room * CELLS // self.plan.width)
         results = self.source.each(
             partial(_build, self.plan, work), parts, self.plan.look_back(log.delay)
         )
@@ -59,7 +59,7 @@ class FeatureTable:
             return self.held[picks]
         table = FeatureTable(self.plan, self.source, self.rows[picks])
         matrix, done = np.empty((len(table.rows), self.plan.width), np.float32), 0
-        for part in table.map(_matrix):
+        for part in table.map(_matrix, room=2):  # one part needs no copy
             if len(part) == len(matrix):
                 return part
             matrix[done : done + len(part)], done = part, done + len(part)
