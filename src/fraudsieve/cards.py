@@ -2,7 +2,7 @@
 
 import re
 
-LONG_NUMBER = r"\d{4,}(?:[ -]\d{3,}){2,}|\d{11,}"
+LONG_NUMBER = r"\d{4,}(?:[ .-]\d{3,}){2,}|\d{11,}"
 
 
 def mask(text: str, *, checked_only: bool = False) -> str:
@@ -32,6 +32,7 @@ def is_card_number(text: str) -> bool:
 PAYMENT_CARD = r"[2-6]\d{12,18}"
 
 
-def could_be_card(text: str) -> bool:
-    """Whether a number also has a payment card's length and first digit."""
-    return re.fullmatch(PAYMENT_CARD, text) is not None and is_card_number(text)
+def holds_card(text: str) -> bool:
+    """Whether a number in the text passes the Luhn check, with a card's length and first digit."""
+    numbers = re.findall(r"\d{13,}", text)
+    return any(re.fullmatch(PAYMENT_CARD, number) and is_card_number(number) for number in numbers)

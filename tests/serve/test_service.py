@@ -261,3 +261,42 @@ def test_a_table_with_no_time_and_no_id_is_served(past, later, state):
     with Service(detector, state) as service:
         assert_same(service.score(new.with_row_index("id").to_dicts()), detector.score(new))
     assert fraudsieve.export(state)["amount"].equals(new["amount"])
+
+
+def test_an_assumed_label_yields_to_the_users_own(service, payments, later, state):
+    for part in later.iter_slices(1000):
+        service.score(part.to_dicts())
+    both = fraudsieve.inspect([payments[:-10], fraudsieve.export(state)])
+    assert both.log.frauds == payments[:-10]["is_fraud"].sum()
+
+
+def test_older_history_does_not_turn_the_clock_back(detector, past, later, state):
+    with Service(detector, state, history=past[2000:]) as service:
+        replay(service, later)
+    before = fraudsieve.export(state)
+    Service(detector, state, history=past).close()
+    assert fraudsieve.export(state)[2000:].equals(before)
+
+
+def test_payment_ids_that_look_like_cards_still_match(payments, state):
+    ids = pl.format("ord-{}", pl.int_range(pl.len()) * 7919 + 4 * 10**15)
+    log = payments[:6000].select("time", "amount", payment_id=ids)
+    chargebacks = log.filter(payments[:6000]["is_fraud"] == 1).select("payment_id")
+    detector = Detector().fit(log, labels=chargebacks)
+    Service(detector, state, history=log, labels=chargebacks).close()
+    export = fraudsieve.export(state)
+    assert 300 < (export["payment_id"] != log["payment_id"]).sum() < 900
+    layout = fraudsieve.inspect([log, export.drop("is_fraud")], labels=chargebacks)
+    assert (layout.log.payments, layout.log.frauds) == (6000, len(chargebacks))
+    assert not any("match no" in note for note in layout.notes)
+
+
+def test_a_model_of_listed_chargebacks_reads_its_export_and_retrains_alike(past, later, state):
+    log, chargebacks = past.drop("is_fraud"), past.filter(is_fraud=1).select("payment_id")
+    detector = Detector().fit(log, labels=chargebacks)
+    with Service(detector, state, history=log, labels=chargebacks) as service:
+        replay(service, later[:1000], size=1000)
+    export = fraudsieve.export(state)
+    assert detector.score(export)["score"][-1000:].equals(export["fraudsieve_score"][-1000:])
+    layout = Detector.like(detector).fit(export).summary_.layout
+    assert (layout.label_delay_days, layout.roles["label_time"]) == (7, None)

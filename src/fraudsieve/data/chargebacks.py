@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from fraudsieve.data import cells, names, times
+from fraudsieve.cards import holds_card
+from fraudsieve.data import cells, names, times, tokens
 from fraudsieve.data.clocks import find_label_time
 from fraudsieve.data.log import ID, LABEL, REPORTED
 from fraudsieve.data.read import Data, Table, read_tables
@@ -44,7 +45,10 @@ def read_chargebacks(
     rows = pl.concat(frames).drop_nulls([ID, LABEL]).sort(REPORTED, maintain_order=True)
     last_verdict = pl.col(LABEL).rle_id() == pl.col(LABEL).rle_id().max()
     labels = rows.group_by(ID).agg(pl.last(LABEL), pl.col(REPORTED).filter(last_verdict).min())
-    if whole and (unmatched := int((~labels[ID].is_in(ids)).sum())):
+    is_found = labels[ID].is_in(ids)
+    if any(map(tokens.fingerprints, known)):  # such ids match once they are hashed
+        is_found |= pl.Series(map(holds_card, labels[ID]), dtype=pl.Boolean)
+    if whole and (unmatched := int((~is_found).sum())):
         if unmatched == len(labels):
             raise InputError(f"No id in --labels matches the payments' column {roles.id!r}.")
         notes.append(f"{unmatched:,} of the ids in --labels match no payment.")

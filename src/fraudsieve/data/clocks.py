@@ -51,7 +51,7 @@ def find_label_time(frame: pl.DataFrame, given: str | None, time: Clock | None) 
         if time is None:
             raise InputError("--label-time needs the payments' time too. Name it with --time.")
     else:
-        found = names.matching(frame.columns, names.LABEL_TIME)
+        found = [n for n in names.matching(frame.columns, names.LABEL_TIME) if frame[n].count()]
         found = [
             n for n in found if times.looks_like_dates(frame[n]) or cells.looks_numeric(frame[n])
         ]

@@ -25,6 +25,7 @@ T = TypeVar("T")
 
 # Working columns. Names from files are trimmed, so none can start with a space.
 TIME, LABEL, REPORTED, ID = " time", " label", " reported", " id"
+_STATED = " stated"  # 2 for a label that was stated, 1 for one that was assumed, and 0 for none
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,9 @@ def read_payments(
     With a `key`, or beside the service's tokens, ids become tokens. Unless they are to be kept,
     they end as 64-bit hashes, which are all that tells entities apart.
     """
-    hashed, key = tokens.plan_hashing(tables, roles, key)
+    hashed, key = tokens.plan_hashing(
+        tables, roles, key, [] if chargebacks is None else [chargebacks[ID]]
+    )
     kinds = roles.columns | dict.fromkeys(hashed, Column("identifier"))
     is_matched = keep_ids or len(tables) > 1 or chargebacks is not None
     roles = msgspec.structs.replace(roles, columns=kinds, id=roles.id if is_matched else None)
@@ -185,6 +188,8 @@ def _typed_part(
     table: Table, roles: Roles, finish: Callable[[pl.Series], pl.Series], listed_frauds: bool
 ) -> pl.DataFrame:
     frame = table.frame
+    if tokens.STATE_COLUMN in frame:
+        roles = tokens.as_exported(roles, has_label_times="label_time" in frame)
     typed = {
         n: finish(read_column(frame, n, column).alias(n)) for n, column in roles.columns.items()
     }
@@ -202,6 +207,11 @@ def _typed_part(
     typed[LABEL] = constant(0 if listed_frauds else None, pl.Int8)
     if roles.label and roles.label in frame:
         typed[LABEL] = cells.labels(frame[roles.label])
+    typed[_STATED] = typed[LABEL].is_not_null().cast(pl.Int8) * 2
+    if tokens.ASSUMED_COLUMN in frame:
+        typed[_STATED] -= cells.labels(frame[tokens.ASSUMED_COLUMN]).fill_null(0)
+    if listed_frauds and not (roles.label and roles.label in frame):
+        typed[_STATED] //= 2
     typed[REPORTED] = constant(None, pl.Int64)
     if roles.label_time and roles.label_time.name in frame:
         typed[REPORTED] = times.read_deadlines(frame, roles.label_time)
@@ -238,11 +248,11 @@ def _count_once(
         known or frame[TIME][a:b].max()
         for (_, known), a, b in zip(files, starts, starts[1:], strict=False)
     ]
-    rows = frame.select(TIME, LABEL, REPORTED, key=key, file=file).with_row_index("row")
+    rows = frame.select(TIME, LABEL, REPORTED, _STATED, key=key, file=file).with_row_index("row")
     rows = rows.filter(key.is_duplicated())
     rows = rows.with_columns(repeat=pl.int_range(pl.len()).over("key", "file", order_by=TIME))
     further = pl.lit(pl.Series(reach, dtype=pl.Int64)).gather(pl.col("file"))
-    rows = rows.sort(pl.col(LABEL).is_not_null(), REPORTED, further, LABEL, maintain_order=True)
+    rows = rows.sort(_STATED, REPORTED, further, LABEL, maintain_order=True)
     kept = np.arange(len(frame))
     kept[rows["row"]] = rows.select(pl.col("row").last().over("key", "repeat")).to_series()
     if len(clashes := (frame[TIME] != frame[TIME].gather(kept)).arg_true()):

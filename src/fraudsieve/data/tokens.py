@@ -9,12 +9,14 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+import msgspec
 import polars as pl
 
-from fraudsieve.cards import PAYMENT_CARD, could_be_card
+from fraudsieve.cards import PAYMENT_CARD, holds_card
 from fraudsieve.data import cells
 from fraudsieve.data.read import Table
-from fraudsieve.data.roles import Roles
+from fraudsieve.data.roles import Column, Roles
+from fraudsieve.data.times import Clock
 from fraudsieve.errors import InputError
 
 KEY_VARIABLE = "FRAUDSIEVE_KEY"
@@ -22,6 +24,8 @@ KEY_FILE = "key"
 OWN = "fraudsieve_"
 """How the columns start that an export has besides the payments' own."""
 STATE_COLUMN = f"{OWN}state"
+ASSUMED_COLUMN = f"{OWN}assumed"
+"""True where a payment counts as genuine only because no report came."""
 
 _MARK = "fs1_"
 _STAMP = len(_MARK) + 8
@@ -52,8 +56,8 @@ class Key:
         return text
 
     def payment_id(self, text: str) -> str:
-        """A payment's own id stays readable, unless it could be a card number."""
-        return self.token(text) if len(text) > 12 and could_be_card(text) else text
+        """A payment's own id stays readable, unless it may hold a card number."""
+        return self.token(text) if len(text) > 12 and holds_card(text) else text
 
     def all(self, ids: pl.Series) -> pl.Series:
         distinct = ids.unique().drop_nulls()
@@ -61,7 +65,7 @@ class Key:
         return ids.replace(distinct, hashed)
 
     def payment_ids(self, ids: pl.Series) -> pl.Series:
-        long = ids.filter(ids.str.contains(f"^{PAYMENT_CARD}$")).unique()
+        long = ids.filter(ids.str.contains(PAYMENT_CARD)).unique()
         return ids.replace(long, pl.Series(map(self.payment_id, long.to_list()), dtype=pl.String))
 
     def _digest(self, text: str) -> str:
@@ -78,9 +82,12 @@ def fingerprints(column: pl.Series) -> set[str]:
 
 
 def plan_hashing(
-    tables: Sequence[Table], roles: Roles, key: Key | None
+    tables: Sequence[Table], roles: Roles, key: Key | None, listed: Sequence[pl.Series]
 ) -> tuple[list[str], Key | None]:
-    """The columns to read as tokens, and the key to hash raw ids with, if there are any."""
+    """The columns to read as tokens, and the key to hash raw ids with, if there are any.
+
+    `listed` holds payments' ids from elsewhere, which must match the tables'.
+    """
     hashed, stamps, is_mixed = [], set(), False
     for name in roles.columns:
         columns = [table.frame[name] for table in tables if name in table.frame]
@@ -96,6 +103,11 @@ def plan_hashing(
             is_mixed = is_mixed or not all(
                 cells.text(c).str.starts_with(_MARK).all() for c in columns
             )
+    ids = [table.frame[roles.id] for table in tables if roles.id and roles.id in table.frame]
+    if len(ids) + len(listed) > 1 and (found := set().union(*map(fingerprints, ids))):
+        raw = pl.concat([column.cast(pl.String) for column in (*ids, *listed)])
+        stamps |= found
+        is_mixed = is_mixed or any(map(holds_card, raw.filter(raw.str.contains(PAYMENT_CARD))))
     keys = [key] if key else _keys_near(tables) if is_mixed else []
     if len(stamps) > 1 or (key and stamps - {key.fingerprint}):
         raise InputError("These files hold ids that were hashed with different keys. Keep to one.")
@@ -104,8 +116,23 @@ def plan_hashing(
     if fitting := [key for key in keys if stamps <= {key.fingerprint}]:
         return hashed, fitting[0]
     raise InputError(
-        f"The column {hashed[0]!r} holds both raw ids and the service's hashes, and its key is "
+        "These files hold both raw ids and the service's hashes of them, and its key is "
         f"not at hand. Set {KEY_VARIABLE} to the service's key, which is in STATE/{KEY_FILE}."
+    )
+
+
+def as_exported(roles: Roles, *, has_label_times: bool) -> Roles:
+    """The roles of the columns that an export writes for a model with these."""
+    label_time = roles.label_time
+    if roles.time and not label_time:  # under our own prefix, it is no role for a later model
+        label_time = Clock(
+            ("label_time" if has_label_times else f"{OWN}label_time",), roles.time.unit
+        )
+    columns = {
+        n: Column("number", ".") if c.kind == "number" else c for n, c in roles.columns.items()
+    }
+    return msgspec.structs.replace(
+        roles, label=roles.label or "is_fraud", label_time=label_time, columns=columns
     )
 
 

@@ -55,6 +55,8 @@ def backfill(store: Store, schema: Schema, key: Key, history: Data, labels: Data
         numbered = pl.format("{}" + REPEAT + "{}", pl.col(ID), repeat)
         frame = frame.with_columns(pl.when(repeat == 0).then(ID).otherwise(numbered))
 
+    if len(frame):
+        store.note_history_until(frame[TIME][-1])
     cells = pl.struct(*forms).struct.json_encode().alias(" cells")
     time = pl.col(TIME) if roles.time else pl.lit(0).alias(TIME)
     try:

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from fraudsieve.data.times import Clock
-from fraudsieve.data.tokens import OWN, STATE_COLUMN
+from fraudsieve.data.tokens import ASSUMED_COLUMN, OWN, STATE_COLUMN, as_exported
 from fraudsieve.durations import UNITS
 from fraudsieve.errors import InputError
 from fraudsieve.serve.intake import Schema
@@ -30,17 +30,15 @@ def export(state: str | os.PathLike[str]) -> pl.DataFrame:
 
 
 def _as_log(frame: pl.DataFrame, schema: Schema, settled: int) -> pl.DataFrame:
-    roles, forms = schema.roles, schema.stored
+    roles, forms = as_exported(schema.roles, has_label_times=schema.has_label_times), schema.stored
     went_through = pl.col("decision").is_in(["allow", "review"]) & (pl.col("time") <= settled)
     first = [pl.col("id").str.split(REPEAT).list.first().alias(schema.id)]
-    last = [
-        pl.col("label").fill_null(pl.when(went_through).then(0)).alias(roles.label or "is_fraud")
-    ]
-    if roles.time:
-        if len(roles.time.columns) == 1:
-            first.append(_written(frame["time"], roles.time))
-        clock = roles.label_time or Clock(("label_time",), roles.time.unit)
-        last.append(_written(frame["reported"], clock))
+    last = [pl.col("label").fill_null(pl.when(went_through).then(0)).alias(roles.label or "")]
+    if roles.time and len(roles.time.columns) == 1:
+        first.append(_written(frame["time"], roles.time))
+    if roles.label_time:
+        last.append(_written(frame["reported"], roles.label_time))
+    last.append((pl.col("label").is_null() & went_through).fill_null(False).alias(ASSUMED_COLUMN))
     last += [pl.col(name).alias(OWN + name) for name in ("score", "decision", "reasons", "model")]
     own = frame.select(*first, *last)
     cells = unpacked(frame["cells"], forms).drop(own.columns, strict=False)

@@ -33,6 +33,11 @@ class Schema(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, roles: Roles, earlier: "Schema | None") -> "Schema":
+        if roles.id is None and "id" in (*roles.columns, *roles.ids):
+            raise InputError(
+                "The log has no payment id, so requests would give one as 'id', but the model reads "
+                "a column of that name. Rename it, or train with --id."
+            )
         time = roles.time.columns if roles.time and len(roles.time.columns) > 1 else ()
         forms = {
             name: Column("text") if column.kind == "category" else column
@@ -157,7 +162,10 @@ class Intake:
 
     def id(self, given: Any, name: str) -> str:
         try:
-            return self.key.payment_id(_filled(fields.identifier(given)))
+            text = _filled(fields.identifier(given))
+            if not text.isprintable():
+                raise FieldError("holds a control character.")
+            return self.key.payment_id(text)
         except FieldError as error:
             raise error.about(name) from None
 

@@ -28,9 +28,11 @@ class Pace:
         return times[(len(times) - 1) // 2] if times else self.start
 
     def newest(self) -> int:
-        """The newest time that no long gap parts from the usual one."""
+        """The newest time that no long gap parts from the usual one, and that has come."""
         times, usual = np.array(self.times, np.int64), self.usual()
-        times = np.sort(np.append(times[times > usual], usual))
+        tomorrow = wall_clock() + DAY
+        is_possible = (times <= tomorrow) | (usual > tomorrow)  # a replay may be set in the future
+        times = np.sort(np.append(times[(times > usual) & is_possible], usual))
         return int(times[np.argmax(np.append(np.diff(times), 2 * _JUMP) > _JUMP)])
 
     def is_far_ahead(self, moment: int) -> bool:

@@ -305,6 +305,8 @@ class Service:
         """A repeat keeps the time at which the verdict first came."""
         if label.time is not None and label.time < row.time:
             raise RequestError("The field 'time' is before the payment's own.")
+        if label.time is not None and self._pace.is_far_ahead(label.time):
+            raise RequestError("The field 'time' lies far in the future.")
         if label.time is None and row.label == label.fraud:
             return row._replace(posted=1)
         earliest = row.time + (0 if self.schema.has_label_times else self.schema.roles.delay)

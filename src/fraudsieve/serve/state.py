@@ -168,9 +168,23 @@ class Store:
             self.db.execute(f"replace into payments values {places}", [*chain(*rows[some])])
 
     def latest_times(self, count: int) -> list[int]:
-        """Of the payments that came last, in the order they came."""
-        query = "select time from payments order by row desc limit ?"
-        return [time for (time,) in self.db.execute(query, [count])][::-1]
+        """In rising order, of the last payments that were served and the newest of the history."""
+        served = (
+            "select row, time from payments where decision is not null order by row desc limit :n"
+        )
+        newest = "select row, time from payments where time <= :end order by time desc limit :n"
+        query = f"select time from (select * from ({served}) union select * from ({newest}))"
+        found = self.db.execute(query, {"n": count, "end": self.history_end})
+        return sorted(time for (time,) in found)[-count:]
+
+    @property
+    def history_end(self) -> int | None:
+        end = self._fact("history_end")
+        return None if end is None else int(end)
+
+    def note_history_until(self, time: int) -> None:
+        end = max(time, self.history_end or time)
+        self.db.execute("replace into facts values ('history_end', ?)", [str(end)])
 
     def frames(
         self, columns: Sequence[str], where: str, *parameters: int
