@@ -138,3 +138,18 @@ def test_a_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(fraudsieve.InputError, match=r"pip install '\.\[cluster\]'"):
         fraudsieve.Cluster("tcp://127.0.0.1:1")
+
+
+@pytest.mark.usefixtures("files")
+def test_chargebacks_are_judged_against_the_whole_log(dask, command, payments):
+    """The first two fifths are dated as their payments are, which is most of the first slices."""
+    lag = pl.duration(days=3 * (pl.int_range(pl.len()) > 0.4 * pl.len()))
+    payments.filter(is_fraud=1).select("payment_id", date=pl.col("time") + lag).write_csv(
+        "labels.csv"
+    )
+    line = ["features", "past", "--labels", "labels.csv", "-o"]
+    command(*line, "here.parquet")
+    command(*line, "there.parquet", "--cluster", dask.address)
+    assert pl.read_parquet("there.parquet").equals(pl.read_parquet("here.parquet"))
+    Path("labels.csv").write_text("payment_id\nnobody\n")
+    assert "No id in --labels" in command(*line, "there.parquet", "--cluster", dask.address)[2]

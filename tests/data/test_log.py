@@ -96,3 +96,9 @@ class TestChargebacks:
         listed = past.filter(is_fraud=1).select(pl.col("payment_id").str.to_lowercase())
         with pytest.raises(InputError, match="No id in --labels"):
             detector.score(later, history=past.drop("is_fraud"), labels=listed)
+
+
+def test_one_blank_id_leaves_the_others_matched_by_id():
+    days = [(f"p{day}", f"{day:02}", day, 0) for day in range(1, 30)]
+    old = frame(*days, (None, "30", 5, 0))
+    assert len(labels_of([old, old[10:20].with_columns(pl.col("amount") + 1)])) == 30

@@ -69,6 +69,8 @@ def test_nullable_long_ids_survive_pandas():
         pytest.param("a.csv", b"x," * 5001 + b"\n", "5,000", id="columns"),
         pytest.param("a.csv.gz", gzip.compress(b"1,2\n" * 2**26, 6), "own size", id="inflated"),
         ("a.csv.gz", gzip.compress(b"x,y\n1,2\n", mtime=0)[:-9], "Cannot read"),
+        ("a.csv", "x,y\ncaf\xe9,1\n".encode() + b"\xe9,2\n", "partly UTF-8"),
+        ("a.csv", "amount,y\n1.234 €,1\n950 €,2\n".encode(), "thousands or decimals"),
         ("a.xlsx", b"x,y\n1,2\n", "Cannot read"),
         ("a.csv", b"4111111111111111,2\n4111111111111111,3\n", "column names"),
         ("a.parquet", b"PAR1", "Cannot read"),

@@ -8,7 +8,7 @@ import xlsxwriter
 import fraudsieve
 from fraudsieve import InputError
 from fraudsieve.data import periods
-from fraudsieve.data.read import scan_tables
+from fraudsieve.data.read import read_tables, scan_tables
 from fraudsieve.data.times import Clock
 
 AMAZON = {"time": "EVENT_TIMESTAMP", "is_fraud": "EVENT_LABEL", "card_id": "ENTITY_ID"}
@@ -37,6 +37,14 @@ FORMS = {
     "CRLF": lambda log: text(log, line_terminator="\r\n"),
     "CR": lambda log: text(log, line_terminator="\r"),
     "a title": lambda log: 'Payments, "March"\nExported:,2025-06-01\n\n' + text(log),
+    "a title as wide as the table": lambda log: "Export,2025-06-01," * 4 + "EUR,1\n" + text(log),
+    "spaces before quotes": lambda log: text(log, quote_style="always").replace(",", ", "),
+    "commas after each payment": lambda log: (
+        text(log).replace("\n", ",,\n").replace(",,\n", "\n", 1)
+    ),
+    "a long first cell": lambda log: text(
+        log.with_columns(street=pl.Series(["a" * 90_000]).extend_constant("b", len(log) - 1))
+    ),
     "a padded title": lambda log: "Payments" + ";" * 9 + "\n" + text(log, separator=";"),
     "empty rows": lambda log: "\n" + text(log).replace("\n", "\n\n,,,,,,,,,\n  \n", 30) + "\n\n",
     "empty columns": lambda log: text(log, line_terminator=",,\n"),
@@ -139,3 +147,28 @@ def test_history_before_the_look_back_is_not_read(detector, past, later, scores,
     assert detector.score(later, history=path).equals(scores)
     with pytest.raises(InputError, match="Cannot read"):
         fraudsieve.inspect(path)
+
+
+def test_a_header_with_unnamed_or_numbered_columns_is_the_header(tmp_path):
+    for content in (
+        ",payment_id\n0,P1\n1,P2\n",
+        "V1.1,0.5,x\n1,2,3\n4,5,6\n",
+        "a,b,,\nc,d,e,f\ng,h,i,j\n",
+    ):
+        (tmp_path / "a.csv").write_text(content)
+        assert len(read_tables(tmp_path, like=["a"])[0].frame) == 2
+
+
+def test_the_whole_history_settles_its_dates_although_only_some_is_kept(
+    detector, past, later, scores
+):
+    history = past.with_columns(pl.col("time").dt.to_string("%m/%d/%Y %H:%M:%S"))
+    assert detector.score(later, history=history).equals(scores)
+    start, end = (
+        past.filter(pl.col("time") >= pl.datetime(2025, 3, d))["time"].to_physical()[0]
+        for d in (2, 12)
+    )
+    table = periods.read_between(
+        *scan_tables(history), Clock(("time",), format="%d/%m/%Y"), start, end
+    )
+    assert len(table.frame) == past["time"].to_physical().is_between(start, end, "left").sum()

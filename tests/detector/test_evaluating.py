@@ -30,6 +30,7 @@ def test_the_unchanged_next_month_has_not_drifted(detector, past, later, dropped
         (pl.col("amount") * 100, "values", "amount"),
         (pl.lit(None, pl.Float64).alias("amount"), "blanks", "amount"),
         (pl.lit(None, pl.String).alias("card_id"), "blanks", "card_id"),
+        (pl.lit(None, pl.Float64).alias("latitude"), "blanks", "latitude/longitude"),
         (pl.col("category") + "-new", "unseen", "category"),
     ],
 )
@@ -126,3 +127,21 @@ def test_the_costliest_misses_and_the_breakdowns_add_up(detector, past, later, s
     for slices in summary.breakdowns.values():
         assert sum(s.caught for s in slices) == summary.metrics.confusion.true_positives
         assert sum(s.payments for s in slices) == len(later)
+
+
+def test_part_of_a_day_shows_only_gross_drift(detector, past, later):
+    night = later[:12].drop("is_fraud")
+    assert not detector.evaluate(night, history=past).drift.found
+    assert detector.evaluate(
+        later[:100].with_columns(pl.col("amount") * 100), history=past
+    ).drift.found
+
+
+def test_like_changes_only_what_is_given(command, past):
+    past[:8000].write_parquet("past.parquet")
+    command(
+        "train", "past.parquet", "-o", "old", "--method", "lda", "--balance", "smote", "--seed", 7
+    )
+    command("train", "past.parquet", "-o", "new", "--like", "old", "--balance", "none")
+    new = fraudsieve.load("new")
+    assert (new.method, new.balance, new.seed) == ("lda", "none", 7)

@@ -92,6 +92,19 @@ def test_a_logistic_search_gives_scikit_learns_scores(labels, settings):
         assert found.scores_[subset] == pytest.approx(expected)
 
 
+@pytest.mark.usefixtures("always")
+@pytest.mark.parametrize("scoring", ["recall", "roc_auc"])
+def test_named_classes_and_a_scaler_that_gives_frames(scoring):
+    tree = DecisionTreeClassifier(max_depth=2)
+    model = make_pipeline(StandardScaler(), tree).set_output(transform="pandas")
+    found = ExhaustiveSelector(model, cv=2, scoring=scoring).fit(
+        X[:, :1], np.where(Y, "fraud", "ok")
+    )
+    assert found.best_score_ == pytest.approx(
+        cross_val_score(tree, X[:, :1], Y, cv=2, scoring=scoring).mean()
+    )
+
+
 @pytest.mark.parametrize("scoring", MEASURES)
 def test_the_quick_measures_are_the_scorers(scoring):
     tree = DecisionTreeClassifier(max_depth=5, random_state=0).fit(X[FIT], Y[FIT])

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from fraudsieve.durations import DAY, NEVER
 from fraudsieve.features.timeline import LABEL_CAP
 from fraudsieve.serve.memory import Batch, Memory
+from fraudsieve.serve.shelf import frauds_in_reach
 
 
 def keyed(memory, log, rows, *, labelled=True):
@@ -67,3 +68,15 @@ def test_memory_holds_only_the_look_back(cards):
         sizes.append(sum(array.nbytes for own in memory.shelves.values() for array in own))
     assert max(sizes[200:]) < 1.2 * max(sizes[:200])
     assert memory.complete_from > 300 * DAY
+
+
+def test_a_merchant_with_100_000_payments_has_no_more_frauds_to_look_at():
+    """Of all that a query does, only this walk could grow with the merchant."""
+    memory, rows = Memory(PLAN, roles_with(DAY), lambda: 0), np.arange(100_000)
+    cells = dict.fromkeys(memory.roles.columns, rows % 5000) | {"shop": ["a"] * len(rows)}
+    time = rows * (3 * DAY // len(rows))
+    added = memory.keyed(Batch(rows, time, time, cells, cells))
+    added.add()
+    own = memory.shelves["shop",]
+    timeline = own.timeline(added.keys["shop",][-1:], added.arrivals.row[-1:], time[-1:])
+    assert len(frauds_in_reach(timeline, own.before, DAY, 2 * DAY)) == 2 * LABEL_CAP

@@ -41,7 +41,8 @@ Labels = Annotated[
     Parameter(help="Chargebacks in a file of their own: id, and optionally verdict and date."),
 ]
 Json = Annotated[bool, Parameter(help="Print the result as JSON.")]
-Seed = Annotated[int, Parameter(help="The same seed gives the same result. Default: 0.")]
+_SEED = Parameter(help="The same seed gives the same result. Default: 0.")
+Seed = Annotated[int, _SEED]
 ClusterAt = Annotated[
     str | None,
     Parameter(help="The address of a Dask scheduler, to run on its workers from and to Parquet."),
@@ -72,6 +73,17 @@ class Past:
     @property
     def files(self) -> list[Path]:
         return (self.history or []) + (self.labels or [])
+
+
+@Parameter(name="*", group="Method")
+@dataclass(kw_only=True)
+class Method:
+    __doc__ = Recipe.__doc__  # which these mirror, but such that --like sees which were given
+
+    method: str | None = None
+    reading: str | None = None
+    balance: str | None = None
+    select: str | None = None
 
 
 @app.command(sort_key=0)
@@ -111,11 +123,11 @@ def train(
     output: Annotated[Path, _OUTPUT],
     hints: Columns = None,
     goal: Aim = None,
-    recipe: Annotated[Recipe | None, Parameter(name="*", group="Method")] = None,
+    recipe: Method | None = None,
     labels: Labels = None,
     like: Path | None = None,
     cluster: ClusterAt = None,
-    seed: Seed = 0,
+    seed: Annotated[int | None, _SEED] = None,
     json: Json = False,
 ) -> None:
     """Train a detector and measure it on later payments.
@@ -133,6 +145,7 @@ def train(
     settings: dict[str, Any] = (
         _settings(hints) | _settings(goal) | _settings(recipe) | {"seed": seed}
     )
+    settings = {name: value for name, value in settings.items() if value is not None}
     detector = Detector.like(like, **settings) if like else Detector(**settings)
     with fraudsieve.Cluster(cluster) if cluster else nullcontext() as workers:
         detector.fit(data, labels=labels, cluster=workers).save(output)
@@ -181,6 +194,7 @@ def evaluate(
     past: Past | None = None,
     against: Path | None = None,
     fail_on_drift: bool = False,
+    labels_complete: bool = False,
     report: Report = None,
     json: Json = False,
 ) -> int:
@@ -192,9 +206,13 @@ def evaluate(
         An older model to compare with. The exit status is 0 to promote MODEL, and 1 not to.
     fail_on_drift
         Exit with status 3 if drift is found.
+    labels_complete
+        Judge the last days too, although they look as if chargebacks were still to come.
     """
     _check_report(report)
-    result = fraudsieve.load(model).evaluate(data, **_settings(past), against=against)
+    result = fraudsieve.load(model).evaluate(
+        data, **_settings(past), against=against, labels_complete=labels_complete
+    )
     _print(result, json, report)
     if result.against and not result.against.promote:
         return KEEP_THE_OLD
@@ -355,7 +373,7 @@ def simulate(
     _write(fraudsieve.simulate(rows, days=days, seed=seed), output)
 
 
-def _settings(options: Hints | Goal | Recipe | Past | None) -> dict[str, Any]:
+def _settings(options: Hints | Goal | Method | Past | None) -> dict[str, Any]:
     return asdict(options) if options else {}
 
 

@@ -21,6 +21,7 @@ from fraudsieve.data.log import LABEL, REPORTED, TIME
 from fraudsieve.data.read import Data
 from fraudsieve.data.roles import Roles
 from fraudsieve.data.survey import Survey, concluded
+from fraudsieve.data.write import check_destination
 from fraudsieve.detector import Detector, Folder, opened
 from fraudsieve.errors import InputError
 from fraudsieve.features.source import Source
@@ -90,6 +91,7 @@ class Cluster:
             tasks.study_sample, paths, hints, Files.paths(labels, any_kind=True), like
         )
         files = Files.of(workers, found.reading, data, None, labels)
+        found = found._replace(notes=files.chargebacks.notes)
         spine = pl.concat(workers.map(partial(tasks.spine, files), files.slices(workers.count)))
         log = RemoteLog(
             frame=spine.select(LABEL, *filter(None, [found.roles.amount])),
@@ -116,6 +118,7 @@ class Cluster:
         path, slices = Path(output).absolute(), files.slices(self._workers.count)
         if path.suffix.lower() != ".parquet":
             raise InputError("--cluster writes Parquet. Give -o a name that ends in .parquet.")
+        check_destination(path, [".parquet"], files.data + files.history)
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
             task = partial(tasks.write_slice, files, look_back, work, Path(folder))

@@ -15,7 +15,7 @@ import polars as pl
 
 from fraudsieve.arrays import Ints
 from fraudsieve.data import periods
-from fraudsieve.data.chargebacks import read_chargebacks
+from fraudsieve.data.chargebacks import Chargebacks, read_against
 from fraudsieve.data.log import SMALL, Log, read_log
 from fraudsieve.data.read import Data, Table, files_in, scan_tables
 from fraudsieve.data.roles import Roles
@@ -86,7 +86,7 @@ class Files:
     roles: Roles
     data: list[Path]
     history: list[Path]
-    labels: list[Path] | None
+    chargebacks: Chargebacks
     sizes: list[int]
     marks: list[Ints]
     """For each file, evenly spaced times from its first to its last."""
@@ -99,7 +99,10 @@ class Files:
             raise InputError("--cluster cuts the log by time, so it needs a time column.")
         paths = cls.paths(data) or [], cls.paths(history) or []
         sizes, marks = zip(*workers.map(partial(_outline, roles), paths[0] + paths[1]), strict=True)
-        return cls(roles, *paths, cls.paths(labels, any_kind=True), list(sizes), list(marks))
+        listed = workers.run(
+            _chargebacks, roles, paths[0] + paths[1], cls.paths(labels, any_kind=True)
+        )
+        return cls(roles, *paths, listed, list(sizes), list(marks))
 
     @staticmethod
     def paths(data: Data | None, *, any_kind: bool = False) -> list[Path] | None:
@@ -143,8 +146,7 @@ class Files:
         return tables
 
     def read(self, tables: list[Table]) -> tuple[Log, Ints]:
-        listed = read_chargebacks(self.labels, self.roles, tables, whole=False).labels
-        return read_log(tables, self.roles, listed)
+        return read_log(tables, self.roles, self.chargebacks.labels)
 
 
 @dataclass(frozen=True)
@@ -173,6 +175,10 @@ class RemoteLog(Log):
 
 def _call(work: Callable[[], T], _: None) -> T:
     return work()
+
+
+def _chargebacks(roles: Roles, paths: list[Path], labels: list[Path] | None) -> Chargebacks:
+    return read_against(labels, roles, scan_tables(paths, like=roles.names))
 
 
 def _outline(roles: Roles, path: Path) -> tuple[int, Ints]:

@@ -30,18 +30,22 @@ class Table(NamedTuple):
     """Which of the file's rows these are, unless they are all."""
     reach: int | None = None
     """The file's last time, where later rows were not read."""
+    times: pl.Series | None = None
+    """The payments' times, once read. Only the whole file can settle how they are written."""
 
     def where(self, wanted: pl.Series) -> "Table":
         if wanted.all():
             return self
         rows = wanted.arg_true() if self.rows is None else self.rows.filter(wanted)
-        return self._replace(frame=self.frame.filter(wanted), rows=rows)
+        times = None if self.times is None else self.times.filter(wanted)
+        return self._replace(frame=self.frame.filter(wanted), rows=rows, times=times)
 
     def part(self, start: int, length: int) -> "Table":
         frame = self.frame.slice(start, length)
-        if self.rows is not None:
-            return self._replace(frame=frame, rows=self.rows.slice(start, length))
-        return self._replace(frame=frame, rows=pl.int_range(start, start + len(frame), eager=True))
+        rows = pl.int_range(start, start + len(frame), eager=True)
+        rows = rows if self.rows is None else self.rows.slice(start, length)
+        times = None if self.times is None else self.times.slice(start, length)
+        return self._replace(frame=frame, rows=rows, times=times)
 
     def require(self, names: Iterable[str]) -> None:
         if missing := [repr(name) for name in names if name not in self.frame.columns]:
@@ -65,7 +69,7 @@ def located(*parts: Table) -> Iterator[None]:
         yield
     except CellError as error:
         row = error.row
-        for name, frame, rows, _ in parts:
+        for name, frame, rows, *_ in parts:
             if row < len(frame):
                 value = error.column[error.row]
                 cell = "a blank" if value is None else repr(str(value)[:60])
@@ -185,7 +189,7 @@ def numbers(column: pl.Series, usual_mark: str | None = None) -> pl.Series:
     refuse(column, parsed.is_null() & text(column).is_not_null(), problem)
     if mark is None:
         problem = "may hold thousands or decimals. Save the column without thousands separators."
-        refuse(column, column.str.contains(",", literal=True), problem)
+        refuse(column, column.str.contains(r",|\.\d{3}\b"), problem)
     return parsed
 
 

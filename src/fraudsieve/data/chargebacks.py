@@ -8,8 +8,9 @@ import polars as pl
 from fraudsieve.cards import holds_card
 from fraudsieve.data import cells, names, times, tokens
 from fraudsieve.data.clocks import find_label_time
-from fraudsieve.data.log import ID, LABEL, REPORTED
-from fraudsieve.data.read import Data, Table, read_tables
+from fraudsieve.data.log import ID, LABEL, REPORTED, TIME, repeats_payment_time
+from fraudsieve.data.periods import payment_times
+from fraudsieve.data.read import Data, Scan, Table, read_tables
 from fraudsieve.data.roles import Roles, find_label, resolve
 from fraudsieve.errors import InputError
 
@@ -52,7 +53,25 @@ def read_chargebacks(
         if unmatched == len(labels):
             raise InputError(f"No id in --labels matches the payments' column {roles.id!r}.")
         notes.append(f"{unmatched:,} of the ids in --labels match no payment.")
+    if roles.time and labels[REPORTED].count():
+        is_listed = (own.is_in(labels[ID].implode()).fill_null(False) for own in known)
+        listed = pl.concat(
+            pl.DataFrame(
+                {ID: own.filter(flags), TIME: payment_times(table.where(flags), roles.time)}
+            )
+            for table, own, flags in zip(payments, known, is_listed, strict=True)
+        ).join(labels, on=ID)
+        if repeats_payment_time(listed[TIME], listed[REPORTED]):
+            labels = labels.with_columns(pl.lit(None, pl.Int64).alias(REPORTED))
+            notes.append("The dates in --labels are the payments' own, so the label delay applies.")
     return Chargebacks(labels, list(dict.fromkeys(notes)))
+
+
+def read_against(source: Data | None, roles: Roles, scans: Sequence[Scan]) -> Chargebacks:
+    """For a log of which only parts will be read. This reads the ids and times of all of it."""
+    columns = [roles.id or "", *(roles.time.columns if roles.time else ())]
+    tables = [] if source is None else [scan.only(columns).read() for scan in scans]
+    return read_chargebacks(source, roles, tables)
 
 
 def _typed(table: Table, roles: Roles, ids: pl.Series) -> tuple[pl.DataFrame, str]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import TypeVar
 
 import msgspec
@@ -156,9 +157,6 @@ def read_payments(
     if chargebacks is not None:
         if key:
             chargebacks = chargebacks.with_columns(key.payment_ids(chargebacks[ID]))
-        listed = frame.select(ID, TIME).join(chargebacks, on=ID)
-        if repeats_payment_time(listed[TIME], listed[REPORTED]):
-            chargebacks = chargebacks.drop(REPORTED)
         labels = frame.select(ID, LABEL, REPORTED).update(chargebacks, on=ID, maintain_order="left")
         frame = frame.with_columns(labels)
     # A label dated before its payment is a placeholder, so the delay applies.
@@ -176,6 +174,7 @@ def _typed(
     table: Table, roles: Roles, finish: Callable[[pl.Series], pl.Series], *, listed_frauds: bool
 ) -> pl.DataFrame:
     table.require([*(roles.time.columns if roles.time else ()), *roles.columns])
+    table = periods.timed(table, roles.time) if roles.time else table
     size, parts = len(table.frame), []
     for start in range(0, max(size, 1), SMALL):  # which bounds what the steps in between take
         part = table.part(start, SMALL)
@@ -236,14 +235,16 @@ def _count_once(
     frame: pl.DataFrame, files: list[tuple[str, int | None]], sizes: list[int], roles: Roles
 ) -> tuple[pl.DataFrame, Ints | None]:
     """Merge payments that stand in several files. Repeats within one file stay apart."""
-    key = frame[ID].hash()
-    if frame[ID].has_nulls():
-        key = frame.select(TIME, *roles.columns).hash_rows()
+    key, starts = frame[ID].hash(), np.cumsum([0, *sizes])
+    if frame[ID].has_nulls():  # a blank id is matched by content, and so is a file with none
+        content = frame.select(TIME, *roles.columns).hash_rows()
+        all_have_ids = all(frame[ID][a:b].count() for a, b in pairwise(starts) if a < b)
+        key = key.zip_with(frame[ID].is_not_null(), content) if all_have_ids else content
     if not ((ordered := key.sort()) == ordered.shift()).any():
         return frame, None
 
     # The newer label is the one dated later, else the one in the file that reaches further.
-    file, starts = np.repeat(np.arange(len(sizes)), sizes), np.cumsum([0, *sizes])
+    file = np.repeat(np.arange(len(sizes)), sizes)
     reach = [
         known or frame[TIME][a:b].max()
         for (_, known), a, b in zip(files, starts, starts[1:], strict=False)

@@ -17,12 +17,18 @@ def read_times(scan: Scan, clock: Clock) -> pl.Series:
 
 
 def payment_times(table: Table, clock: Clock) -> pl.Series:
+    if table.times is not None:
+        return table.times
     table.require(clock.columns)
     with cells.located(table):
         found = times.read_times(table.frame, clock)
         problem = "is not a time. Every payment needs one."
         cells.refuse(times.joined(table.frame, clock), found.is_null(), problem)
     return found
+
+
+def timed(table: Table, clock: Clock) -> Table:
+    return table._replace(times=payment_times(table, clock))
 
 
 def read_between(scan: Scan, clock: Clock, start: int, end: int) -> Table:
@@ -35,8 +41,11 @@ def read_between(scan: Scan, clock: Clock, start: int, end: int) -> Table:
         unit = UNITS[clock.unit]
         rough = column.is_between(max(start, -_REACH) // unit - 1, min(end, _REACH) // unit + 1)
     else:
-        rows = read_times(scan, clock).is_between(start, end, "left").arg_true()
-        rough = pl.col(ROW).is_between(rows.min(), rows.max()) if len(rows) else pl.lit(False)
-        column = pl.col(ROW)
-    table = scan.read(rough | column.is_null())
+        every = read_times(scan, clock)
+        rows = every.is_between(start, end, "left").arg_true()
+        first, last = (rows[0], rows[-1]) if len(rows) else (0, -1)
+        table = scan.read(pl.col(ROW).is_between(first, last) if len(rows) else pl.lit(False))
+        table = table._replace(times=every.slice(first, last - first + 1))
+        return table.where(payment_times(table, clock).is_between(start, end, "left"))
+    table = timed(scan.read(rough | column.is_null()), clock)
     return table.where(payment_times(table, clock).is_between(start, end, "left"))

@@ -1,5 +1,6 @@
 """Files, folders and frames as tables, with each cell still as it was written."""
 
+import logging
 import os
 import sys
 from collections import Counter
@@ -22,19 +23,21 @@ if TYPE_CHECKING:
 Source: TypeAlias = Union[str, os.PathLike[str], pl.DataFrame, pl.LazyFrame, "pd.DataFrame"]
 Data: TypeAlias = Union[Source, Sequence[Source]]  # noqa: UP007
 
-ROW = " row"
+ROW = " fraudsieve row"
+
+logger = logging.getLogger(__name__)
 
 
-def _read_json_lines(path: Path) -> pl.LazyFrame:
+def _read_json_lines(path: Path, _: list[str]) -> pl.LazyFrame:
     return pl.read_ndjson(sheets.read_text(path), infer_schema_length=None).lazy()
 
 
-_READERS: dict[str, Callable[[Path], pl.LazyFrame]] = {
-    ".csv": lambda path: sheets.read_csv(path).lazy(),
-    ".tsv": lambda path: sheets.read_csv(path).lazy(),
-    ".txt": lambda path: sheets.read_csv(path).lazy(),
-    ".xlsx": lambda path: sheets.read_xlsx(path).lazy(),
-    ".parquet": lambda path: pl.scan_parquet(path, glob=False, hive_partitioning=False),
+_READERS: dict[str, Callable[[Path, list[str]], pl.LazyFrame]] = {
+    ".csv": lambda path, known: sheets.read_csv(path, known).lazy(),
+    ".tsv": lambda path, known: sheets.read_csv(path, known).lazy(),
+    ".txt": lambda path, known: sheets.read_csv(path, known).lazy(),
+    ".xlsx": lambda path, known: sheets.read_xlsx(path, known).lazy(),
+    ".parquet": lambda path, _: pl.scan_parquet(path, glob=False, hive_partitioning=False),
     ".jsonl": _read_json_lines,
     ".ndjson": _read_json_lines,
 }
@@ -47,6 +50,10 @@ class Scan(NamedTuple):
     name: str
     frame: pl.LazyFrame
     """With the column ROW, which numbers the rows."""
+
+    @classmethod
+    def of(cls, table: Table) -> "Scan":
+        return cls(table.name, table.frame.lazy().with_row_index(ROW))
 
     def read(self, wanted: pl.Expr | None = None) -> Table:
         frame = self.collect(self.frame.drop(ROW) if wanted is None else self.frame.filter(wanted))
@@ -85,7 +92,7 @@ def scan_tables(data: Data | None, name: str = "the frame", like: Iterable[str] 
     known = list(like)
     for source in [] if data is None else data if isinstance(data, list | tuple) else [data]:
         if isinstance(source, str | os.PathLike):
-            opened = [(str(path), _open(path)) for path in files_in(Path(source))]
+            opened = [(str(path), _open(path, known)) for path in files_in(Path(source))]
         elif isinstance(source, pl.DataFrame | pl.LazyFrame):
             opened = [(name, source.lazy().with_row_index(ROW))]
         elif is_pandas(source):
@@ -110,6 +117,11 @@ def files_in(path: Path) -> list[Path]:
         and _suffix(file) in _READERS.keys() - {".txt"}
         and not any(part.startswith((".", "_", "~$")) for part in file.relative_to(path).parts)
     ]
+    # Beside files of the usual kinds, a workbook is more often a note than a part of the log.
+    if usual := [file for file in found if _suffix(file) not in (".xlsx", ".tsv")]:
+        for file in sorted(set(found) - set(usual)):
+            logger.warning("Passing over %s. If it is part of the log, name it.", file)
+        return usual
     if not found:
         raise InputError(f"The folder {path} holds no {_KINDS.replace(', .txt', '')} file.")
     return found
@@ -133,12 +145,12 @@ def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz").removesuffix(".zst")).suffix
 
 
-def _open(path: Path) -> pl.LazyFrame:
+def _open(path: Path, known: list[str]) -> pl.LazyFrame:
     if _suffix(path) not in _READERS:
         raise InputError(f"Cannot tell what kind of file {path} is. Give {_KINDS}.")
     try:
         # Numbered any later, the rows of Parquet could no longer be skipped.
-        frame = _READERS[_suffix(path)](path).with_row_index(ROW)
+        frame = _READERS[_suffix(path)](path, known).with_row_index(ROW)
         frame.collect_schema()
     except (pl.exceptions.PolarsError, *sheets.BROKEN) as error:
         raise _unreadable(path, error) from None
@@ -147,7 +159,9 @@ def _open(path: Path) -> pl.LazyFrame:
 
 def _unreadable(name: object, error: BaseException) -> InputError:
     cause = str(error).partition("\n")[0][:120].rstrip(".")
-    if "more fields" in cause:
+    if "TapeError" in cause:
+        cause = "a line is not JSON. Write one object a line, with null for NaN"
+    elif "more fields" in cause or "not specified in schema" in cause:
         cause = "a row has more cells than the header has names. Quote those that hold a separator"
     elif "could not parse" in cause or "malformed" in cause:
         cause = "a quote is not closed, or stands inside a cell that is not quoted"

@@ -6,6 +6,7 @@ Cells stay text: a type guessed from the first rows would drop zeros or misread 
 import csv
 import gzip
 import io
+import logging
 import re
 import sys
 import zipfile
@@ -33,19 +34,25 @@ BROKEN = (OSError, EOFError, zstd.ZstdError, gzip.zlib.error, zipfile.BadZipFile
 
 _CHUNK = 2**27
 _TOP_ROWS = 40  # in which the header must stand
-_VALUE = re.compile(r"[-+(]?\D?\d[\d ]*[.,:/-]\d.*").fullmatch  # a fraction, a date or a time
+_VALUE = re.compile(r"[-+(]?[$€£]?\d[\d ]*[.,:/-]\d.*").fullmatch  # a fraction, a date or a time
+_UTF8 = rb"^\xef\xbb\xbf|[\xc2\xc3][\xa0-\xbf]|\xe2\x82\xac"  # its mark, accents and the euro
+
+logger = logging.getLogger(__name__)
+logging.getLogger("bs4").addHandler(logging.NullHandler())  # what it cannot decode, we refuse
 
 
-def read_csv(path: Path) -> pl.DataFrame:
+def read_csv(path: Path, known: Sequence[str]) -> pl.DataFrame:
+    """The header is the row with the `known` names, if one has some."""
     import clevercsv  # slow to import, and Parquet does without it
 
     content = read_text(path)
     start = content[: 20 * MAX_CELL].decode(errors="ignore")
-    line_end = "\n" if "\n" in start else "\r"
-    lines = [line + line_end for line in start.split(line_end)[: 5 * _TOP_ROWS]]
+    line_end = "\r" if start.count("\r") > 2 * start.count("\n") else "\n"
+    lines = [re.sub("[\r\n]", "", line) + "\n" for line in start.split(line_end)[: 5 * _TOP_ROWS]]
     if max(map(len, lines)) > 10 * MAX_CELL:
         raise InputError(f"{path} has a line of over {10 * MAX_CELL:,} characters.")
-    sample = "".join(line for line in lines[:_TOP_ROWS] if line.strip())[: 2 * MAX_CELL]
+    sample = "".join(line for line in lines[:_TOP_ROWS] if line.strip())
+    sample = re.sub(r'[^,;\t|"\n]{60,}', "text", sample)[: 2 * MAX_CELL]  # long cells stall it
     dialect = clevercsv.Detector().detect(sample, delimiters=list(",;\t|"), skip=False)
     separator = (dialect and dialect.delimiter) or ","
 
@@ -56,10 +63,10 @@ def read_csv(path: Path) -> pl.DataFrame:
         raise InputError(
             f"Cannot read {path}: a cell is too long, or a quote is not closed."
         ) from None
-    place = _header_place(path, [row for row, _ in top])
+    place = _header_place(path, [row for row, _ in top], known)
     names, above = top[place]
-    # One column more shows the rows that have too many cells.
-    schema = dict.fromkeys(map(str, range(len(names) + 1)), pl.String)
+    # Columns past the header's show the rows that have too many cells.
+    schema = dict.fromkeys(map(str, range(max(len(row) for row, _ in top) + 1)), pl.String)
     frame = pl.read_csv(
         content,
         has_header=False,
@@ -70,35 +77,42 @@ def read_csv(path: Path) -> pl.DataFrame:
         missing_columns="insert",
         raise_if_empty=False,
     )
-    if len(extra := (frame[:, -1].str.strip_chars() != "").arg_true()):
+    if re.match(f'.*[{separator}] +"', lines[above - 1]):  # after a space, quotes stay in the cell
+        frame = frame.with_columns(pl.all().str.strip_chars(' "'))
+    is_long = frame[:, len(names) :].select(pl.any_horizontal(pl.all().str.strip_chars() != ""))
+    if len(extra := is_long.to_series().arg_true()):
         raise InputError(
             f"{path}, row {extra[0] + 1:,} has more cells than the header has names. "
             f"Quote each cell that holds a {separator!r}."
         )
-    return _named(path, frame[:, :-1], names)
+    return _named(path, frame[:, : len(names)], names)
 
 
-def read_xlsx(path: Path) -> pl.DataFrame:
-    from python_calamine import CalamineError, CalamineWorkbook
+def read_xlsx(path: Path, known: Sequence[str]) -> pl.DataFrame:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     with zipfile.ZipFile(path) as archive:
         _check_size(path, sum(part.file_size for part in archive.infolist()))
     try:
         book = CalamineWorkbook.from_path(path)
-        sheets = [
-            book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
-        ]
+        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in shown]
     except CalamineError as error:
         raise InputError(f"Cannot read {path}: {error}.") from None
-    tables = [sheet for sheet in sheets if min(sheet.height, sheet.width) > 1] or sheets[:1]
+    # A few rows beside a long sheet are notes.
+    tables = (
+        [s for s in sheets if s.height > 10] or [s for s in sheets if s.height > 1] or sheets[:1]
+    )
+    if len(tables) == 1 < len(sheets):
+        logger.info("Reading the sheet %r of %s", tables[0].name, path)
     if len(tables) > 1:
         listed = " and ".join(repr(sheet.name) for sheet in tables)
         raise InputError(f"{path} has tables in {listed}. Save each log as a file of its own.")
-    rows = tables[0].to_python()
+    rows = tables[0].to_python(preserve_errors=True)
     top = [[_as_text(cell) or "" for cell in row] for row in rows[:_TOP_ROWS]]
-    place = _header_place(path, top)
+    place = _header_place(path, top, known)
     columns = zip(*rows[place:], strict=True)
-    cells = [pl.Series(map(_as_text, column[1:]), dtype=pl.String) for column in columns]
+    cells = [_as_column(column[1:]) for column in columns]
     return _named(path, pl.DataFrame(cells), top[place])
 
 
@@ -109,8 +123,10 @@ def read_text(path: Path) -> bytes:
     content = _read_bytes(path)
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
     encoding, text = decoded.original_encoding or "", decoded.unicode_markup or ""
-    if content and (not encoding.startswith(("utf", "windows-1252")) or "\0" in text):
+    if content and (not encoding.startswith(("utf", "windows-1252")) or "\0" in text[:4]):
         raise InputError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Save it as CSV UTF-8.")
+    if encoding == "windows-1252" and re.search(_UTF8, content):
+        raise InputError(f"{path} is partly UTF-8 and partly not. Save it again as CSV UTF-8.")
     del content, decoded
     return text.encode()
 
@@ -121,7 +137,8 @@ def check_width(name: object, columns: int) -> None:
 
 
 def _read_bytes(path: Path) -> bytes:
-    opener: Any = {".gz": gzip.open, ".zst": zstd.open}.get(path.suffix.lower())
+    with path.open("rb") as file:
+        opener: Any = {b"\x1f\x8b": gzip.open, b"\x28\xb5": zstd.open}.get(file.read(2))
     if opener is None:
         _check_size(path, path.stat().st_size)
         return path.read_bytes()
@@ -140,24 +157,33 @@ def _check_size(path: Path, size: int) -> None:
         )
 
 
-def _header_place(path: Path, top: Sequence[Sequence[str]]) -> int:
+def _header_place(path: Path, top: Sequence[Sequence[str]], known: Sequence[str]) -> int:
     """The first row that is about as wide as the table. A title above it is narrower."""
     filled = [[cell.strip() for cell in row if cell.strip()] for row in top]
     places = [place for place, cells in enumerate(filled) if cells]
     if not places:
         raise InputError(f"{path} is empty.")
+    check_width(path, max(map(len, top)))
+    wanted = {name.casefold() for name in known}
+    matches = [len(wanted.intersection(map(str.casefold, cells))) for cells in filled]
+    if 2 * max(matches) >= len(filled[matches.index(max(matches))]) and any(matches):
+        return matches.index(max(matches))
+
     widths = Counter(len(filled[place]) for place in places)
     usual = max(widths, key=lambda width: widths[width] * width)
-    wide = [place for place in places if 2 * len(filled[place]) > usual]
+    # A row index has no name, and yet counts towards the header's width.
+    wide = [p for p in places if 2 * (len(filled[p]) + (top[p][0] == "")) > usual] or places
 
-    def names_columns(place: int) -> bool:
+    def is_words(place: int) -> bool:
         return not any(_VALUE(cell) or cell.isdigit() for cell in filled[place])
 
-    # Such as "Account, 1234" over a table of three columns.
-    while wide[1:] and len(filled[wide[0]]) < len(filled[wide[1]]) and names_columns(wide[1]):
-        wide.pop(0)
-    check_width(path, len(top[wide[0]]))
-    if 4 * sum(map(bool, map(_VALUE, filled[wide[0]]))) >= len(filled[wide[0]]):
+    # Above the header may stand "Account, 1234". Below it stand no rows of words alone, unless
+    # the whole table is words.
+    words = [place for place in wide[:5] if is_words(place) and len(filled[place]) >= usual]
+    if words and sum(map(is_words, wide[wide.index(words[0]) :])) == 1:
+        is_header = is_words(wide[0]) and len(filled[wide[0]]) + (top[wide[0]][0] == "") >= usual
+        return wide[0] if is_header else words[0]
+    if 2 * sum(map(bool, map(_VALUE, filled[wide[0]]))) > len(filled[wide[0]]):
         raise InputError(f"The first row of {path} holds data. Add a row of column names.")
     return wide[0]
 
@@ -168,16 +194,26 @@ def _named(path: Path, frame: pl.DataFrame, header: Sequence[str]) -> pl.DataFra
     for place, (name, column) in enumerate(zip(names, frame, strict=True)):
         if name and name in columns:
             raise InputError(f"{path} has two columns named {name!r}. Rename one.")
-        if name or (column.str.strip_chars() != "").any():
+        if name or (column.cast(pl.String).str.strip_chars() != "").any():
             columns[name or (f"Unnamed: {place}" if place else "")] = column
     frame = pl.DataFrame(columns)
-    suspects = (frame[:, 0].str.strip_chars().fill_null("") == "").arg_true()
-    is_empty = frame[suspects].select(
-        pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
+    suspects = (frame[:, 0].cast(pl.String).str.strip_chars().fill_null("") == "").arg_true()
+    is_empty = (
+        frame[suspects]
+        .cast(pl.String)
+        .select(pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == ""))
     )
     if len(empty := suspects.filter(is_empty.to_series())):
         return frame.filter(~pl.int_range(pl.len()).is_in(empty.implode()))
     return frame
+
+
+def _as_column(cells: Sequence[Any]) -> pl.Series:
+    """Fractions stay numbers, whose decimal mark is then in no doubt. Whole numbers may be ids."""
+    filled = [cell for cell in cells if cell != ""]
+    if all(type(cell) is float for cell in filled) and any(cell % 1 for cell in filled):
+        return pl.Series([None if cell == "" else cell for cell in cells], dtype=pl.Float64)
+    return pl.Series(map(_as_text, cells), dtype=pl.String)
 
 
 def _as_text(cell: Any) -> str | None:

@@ -22,7 +22,6 @@ from fraudsieve.data.roles import (
     find_label,
     resolve,
 )
-from fraudsieve.durations import NEVER
 from fraudsieve.errors import InputError
 from fraudsieve.settings import Hints, as_list
 
@@ -77,16 +76,14 @@ def study(
     listed, notes = read_chargebacks(labels, roles, tables, whole=whole)
     reading = copy.deepcopy(roles)
     log, places = read_log(list(tables), roles, listed)
-    if listed is not None and listed[REPORTED].count():
-        roles.dated_chargebacks = bool((log.reported != NEVER).any())
-        if not roles.dated_chargebacks:
-            notes.append("The dates in --labels are the payments' own, so the label delay applies.")
+    roles.dated_chargebacks = listed is not None and listed[REPORTED].count() > 0
     _drop_leaks(roles, log, wishes)
     _name_entities(roles, log, wishes.entities, wishes.used)
     if like:
         _carry_entities(roles, like, wishes)
     _find_place(roles, log, wishes.used)
-    return Study(roles, reading, notes, leaks.find_doubts(log, roles)), log, places
+    doubts = leaks.find_doubts(log, roles) + (_changed_inputs(roles, like) if like else [])
+    return Study(roles, reading, notes, doubts), log, places
 
 
 def _wishes(hints: Hints, present: list[str]) -> _Wishes:
@@ -222,3 +219,13 @@ def _carry_entities(roles: Roles, like: Roles, wishes: _Wishes) -> None:
     roles.holder = like.holder if like.holder in kept else roles.holder
     unfed = [name for name in like.ids if name in roles.columns and name not in wishes.used]
     roles.left_out |= dict.fromkeys(unfed, IDENTIFIER)
+
+
+def _changed_inputs(roles: Roles, like: Roles) -> list[str]:
+    now, before = (set(own.inputs("number", "category", "date")) for own in (roles, like))
+    changes = (("no longer", before - now), ("now also", now - before))
+    return [
+        f"Unlike in --like, the model {how} reads {', '.join(sorted(n))}."
+        for how, n in changes
+        if n
+    ]

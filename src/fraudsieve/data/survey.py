@@ -59,7 +59,7 @@ def survey_scans(
         del log, places
         tables = [scans.pop(0).read() for _ in range(len(scans))]
         listed, notes = read_chargebacks(labels, found.reading, tables)
-        found = found._replace(notes=list(dict.fromkeys(found.notes + notes)))
+        found = found._replace(notes=notes)
         log, places = read_log(tables, found.reading, listed)
     return concluded(found, columns, log, places, len(places), hints)
 

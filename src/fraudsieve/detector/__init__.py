@@ -58,6 +58,7 @@ class Detector(Hints, Goal, Recipe):
         kept: dict[str, Any] = asdict(earlier) | roles.as_hints() | {"entity": (), "ignore": ()}
         given["use"] = [*as_list(earlier.use), *as_list(given.get("use", ()))]
         given["use"] = [n for n in given["use"] if n not in as_list(given.get("ignore", ()))]
+        kept |= {"reading": "prose"} if given.get("method", "recall-rule") != "recall-rule" else {}
         detector = cls(**(kept | asdict(earlier.changed(**wishes)) | given))
         vars(detector)["_like"] = roles
         return detector
@@ -167,15 +168,19 @@ class Detector(Hints, Goal, Recipe):
         labels: Data | None = None,
         cold_start: bool = False,
         against: "Detector | Folder | None" = None,
+        labels_complete: bool = False,
     ) -> Summary | Checkup:
         """The scores of `score`, held against the labels of rows that it was not fitted on.
 
         Its `drift` holds them against training, and is all there is until labels arrive. With
         `against`, the result's `against` says whether to promote this model over that one.
+        `labels_complete` says that no chargeback is still to come for the last days.
         """
         given = data, history, labels, cold_start
         old = evaluating.Trial.of(opened(against).fitted(), *given) if against else None
-        return evaluating.evaluate(evaluating.Trial.of(self.fitted(), *given), self.summary_, old)
+        return evaluating.evaluate(
+            evaluating.Trial.of(self.fitted(), *given), self.summary_, old, labels_complete
+        )
 
     def save(self, folder: Folder) -> None:
         """Write the model and its `report.html`. An earlier model stays whole until it is done."""

@@ -18,6 +18,7 @@ from fraudsieve.features.table import FeatureTable
 from fraudsieve.report import describe
 from fraudsieve.report.summary import Checkup, Duel, Summary
 
+_LEAST_FRAUDS = 10
 TOLERATED_LOSS = 0.02
 """Of average precision: a new model that is surely within this of the old one is promoted."""
 
@@ -58,15 +59,20 @@ class Trial(NamedTuple):
         return scorer.score(*FeatureTable.together(scorer.plan, self.source, [rows]))
 
 
-def evaluate(trial: Trial, trained: Summary, old: Trial | None) -> Summary | Checkup:
+def evaluate(
+    trial: Trial, trained: Summary, old: Trial | None, labels_complete: bool
+) -> Summary | Checkup:
     """Without labels to judge by, there is still the drift to report."""
     model, source, log = trial.model, trial.source, trial.source.log
     is_fresh = trial.unseen() & (old.unseen() if old else True)
     fresh, notes = np.unique(trial.places[is_fresh]), []
     if fitted := len(np.unique(trial.places)) - len(fresh):
         who = "either model" if old else "the model"
-        notes.append(f"{fitted:,} payments that {who} was fitted on are left out.")
-    judged, more = _rows_to_judge(model, source, fresh)
+        which = (
+            "payments that" if log.time is not None else "rows with the same inputs as rows that"
+        )
+        notes.append(f"{fitted:,} {which} {who} was fitted on are left out.")
+    judged, more = _rows_to_judge(model, source, fresh, labels_complete)
     frauds = int((log.label[judged] == 1).sum())
     has_both = 0 < frauds < len(judged)
     found = f"There are {frauds:,} frauds and {len(judged) - frauds:,} genuine payments to judge"
@@ -79,22 +85,29 @@ def evaluate(trial: Trial, trained: Summary, old: Trial | None) -> Summary | Che
     drift, caveats = watch(model, trained.importance, source, scored, informed)
     if not has_both:
         notes.append(f"{found}, so only drift is reported.")
-        return describe.checkup(log, fresh, drift, notes + caveats)
+        return describe.checkup(log, fresh, drift, more + notes + caveats)
     if not trial.cold_start:
         model.check_history(log, judged, with_labels=True)
     scored = scored.among(judged)
     verdict = judge(source, model.scorer, scored)[0]
+    if old and frauds < _LEAST_FRAUDS:
+        raise InputError(f"{found}, and --against needs {_LEAST_FRAUDS} frauds. Give more days.")
     duel = _duel(trial, scored, old) if old else None
     return describe.evaluation(trained, log, judged, verdict, drift, duel, notes + more + caveats)
 
 
-def _rows_to_judge(model: Model, source: Source, rows: Ints) -> tuple[Ints, list[str]]:
+def _rows_to_judge(
+    model: Model, source: Source, rows: Ints, labels_complete: bool
+) -> tuple[Ints, list[str]]:
     """The rows with settled labels, and notes on the rest."""
     log, notes = source.log, []
     if blank := int((log.label[rows] < 0).sum()):
         notes.append(f"{blank:,} payments without a label are left out.")
     # The history is what shows whether the fraud rate of the last days has fallen.
     settled, tail = complete_rows(log, np.arange(rows.max(initial=-1) + 1))
+    if labels_complete:
+        settled, tail = np.flatnonzero(log.label >= 0), []
+    tail = [f"{note} If their labels are final, pass --labels-complete." for note in tail]
     judged, notes = np.intersect1d(rows, settled, assume_unique=True), notes + tail
     if log.time is not None and (early := int(model.seen.in_period(log[judged]).sum())):
         notes.append(f"{early:,} payments are from the training period, so not later data.")
@@ -109,4 +122,5 @@ def _duel(trial: Trial, scored: Scored, old: Trial) -> Duel:
     rows = held_out(trial.source, scored.rows, scored.score)
     new, before = (Levels(own, rows.fraud).average_precision() for own in (rows.score, score))
     low, high = paired_gain(rows.score, score, rows.fraud, rows.cluster)
-    return Duel(new, before, (low, high), promote=new >= before or low >= -TOLERATED_LOSS)
+    is_as_good = new >= before or (low >= -TOLERATED_LOSS and high >= 0)
+    return Duel(new, before, (low, high), promote=is_as_good)

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from fraudsieve.arrays import Flags, Floats, Ints, Matrix
 from fraudsieve.data import periods
-from fraudsieve.data.chargebacks import read_chargebacks
+from fraudsieve.data.chargebacks import read_against
 from fraudsieve.data.log import Log, read_log
-from fraudsieve.data.read import Data, Table, scan_tables
+from fraudsieve.data.read import Data, Scan, Table, scan_tables
 from fraudsieve.data.roles import Roles
 from fraudsieve.durations import NEVER
 from fraudsieve.errors import InputError
@@ -153,13 +153,17 @@ class Model:
         if not tables:
             raise InputError("Give at least one file or frame of payments.")
         rows, clock = sum(len(table.frame) for table in tables), self.roles.time
-        if clock and self.coverage and history is not None:
+        earlier = scan_tables(history, "the history", self.roles.names) if self.coverage else []
+        listed = read_against(labels, self.roles, [*map(Scan.of, tables), *earlier]).labels
+        if clock and earlier:
+            tables[:] = (periods.timed(table, clock) for table in tables)
             first = min(
                 periods.payment_times(t, clock).to_numpy().min(initial=NEVER) for t in tables
             )
-            for scan in scan_tables(history, "the history", self.roles.names):
-                tables.append(periods.read_between(scan, clock, first - self.look_back, NEVER))
-        listed = read_chargebacks(labels, self.roles, tables).labels
+            tables += [
+                periods.read_between(s, clock, first - self.look_back, NEVER) for s in earlier
+            ]
+        del earlier
         log, places = read_log(tables, self.roles, listed)
         return Source(log, self.roles), places[:rows]
 

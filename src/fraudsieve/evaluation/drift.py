@@ -17,6 +17,7 @@ _STABILITY_LIMIT = 0.25  # the population stability index's customary "major shi
 _SHARE_LIMIT = 0.5  # Cohen's h: from 0 to 6%, from 10 to 29%, or from 50 to 74%
 _RATE_LIMIT = float(np.log(2))
 _BURST = 4  # alerts come in bursts, and so count as this many times fewer
+_ALIKE = 1.5  # one card's payments are alike, and so count as this many times fewer
 _FLOOR = 1e-3  # of a bin's share, so that an empty one has a logarithm
 
 
@@ -44,9 +45,10 @@ class Drift(msgspec.Struct, frozen=True):
 
 def of_spread(before: Floats, after: Floats, rows: tuple[int, int]) -> float:
     """From the shares in each bin."""
-    ratio = np.log((after + _FLOOR) / (before + _FLOOR))
+    floor = max(_FLOOR, 0.5 / rows[1])
+    ratio = np.log((after + floor) / (before + floor))
     bins = np.count_nonzero(before + after)
-    noise = (bins + 3 * np.sqrt(2 * bins)) * (1 / rows[0] + 1 / rows[1])
+    noise = _ALIKE * (bins + 3 * np.sqrt(2 * bins)) * (1 / rows[0] + 1 / rows[1])
     return max(float((after - before) @ ratio - noise), 0) / _STABILITY_LIMIT
 
 

@@ -32,7 +32,9 @@ class SubsetSearch(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Search on X of shape (rows, features). `groups` goes to `cv`."""
-        if hasattr(X, "columns") and not all(re.search("(?i)float|int", str(t)) for t in X.dtypes):
+        if hasattr(X, "columns") and not all(
+            re.search("(?i)float|int|bool", str(t)) for t in X.dtypes
+        ):
             matrix, labels = validate_data(self, X, np.asarray(y), skip_check_array=True)
         else:  # whether blanks will do is for the estimator to say
             matrix, labels = validate_data(self, X, y, ensure_all_finite=False)

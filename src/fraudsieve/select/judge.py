@@ -80,7 +80,7 @@ class Judge:
         X, y = self.X, self.y
         if self.kind is None or not isinstance(X, np.ndarray) or len(classes := np.unique(y)) != 2:
             return False
-        self.fraud, self.measure = fraud_label(classes), measure_for(self.search.scoring, classes)
+        self.fraud, self.measure = fraud_label(classes), measure_for(self.search.scoring)
         if len(y) * len(self.folds) * self.most * self.trees < _WORTH_A_SHORTCUT:
             return False
         parts = [y[rows] == self.fraud for fold in self.folds for rows in fold]

@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import average_precision_score, check_scoring, f1_score, make_scorer
+from sklearn.metrics import (
+    average_precision_score,
+    check_scoring,
+    f1_score,
+    make_scorer,
+    precision_score,
+    recall_score,
+)
 
 from fraudsieve.arrays import Flags, Floats, Ints
 from fraudsieve.targets import fraud_label
@@ -70,6 +77,8 @@ MEASURES: dict[str, Measure] = {
 
 OF_FRAUD = {
     "f1": partial(make_scorer, f1_score),
+    "precision": partial(make_scorer, precision_score),
+    "recall": partial(make_scorer, recall_score),
     "average_precision": partial(make_scorer, average_precision_score, **_RANKING),
     "best_f1": partial(make_scorer, _best_f1_score, **_RANKING),
 }
@@ -82,8 +91,6 @@ def scorer_for(estimator: Any, scoring: Any, labels: NDArray[Any]) -> Any:
     return check_scoring(estimator, scoring)
 
 
-def measure_for(scoring: Any, classes: NDArray[Any]) -> Measure | None:
+def measure_for(scoring: Any) -> Measure | None:
     """The quick form of a scorer for two classes, if it has one."""
-    if scoring in tuple(OF_FRAUD) or fraud_label(classes) == 1:
-        return MEASURES.get(scoring or "accuracy") if isinstance(scoring, str | None) else None
-    return None
+    return MEASURES.get(scoring or "accuracy") if isinstance(scoring, str | None) else None

@@ -72,7 +72,7 @@ def shortcut(estimator: Any, matrix: Floats, labels: NDArray[Any], held: Floats)
     assert kind is not None
     for step in _scalers(estimator):
         scaler = clone(step).fit(matrix)
-        matrix, held = scaler.transform(matrix), scaler.transform(held)
+        matrix, held = np.asarray(scaler.transform(matrix)), np.asarray(scaler.transform(held))
     weights = np.ones(2)
     if last.class_weight:
         weights = compute_class_weight(last.class_weight, classes=classes, y=labels)

@@ -35,8 +35,8 @@ class Schema(msgspec.Struct, frozen=True):
     def of(cls, roles: Roles, earlier: "Schema | None") -> "Schema":
         if roles.id is None and "id" in (*roles.columns, *roles.ids):
             raise InputError(
-                "The log has no payment id, so requests would give one as 'id', but the model reads "
-                "a column of that name. Rename it, or train with --id."
+                "The log has no payment id, so requests would give one as 'id', but the model "
+                "reads a column of that name. Rename it, or train with --id."
             )
         time = roles.time.columns if roles.time and len(roles.time.columns) > 1 else ()
         forms = {
