@@ -162,6 +162,7 @@ def test_a_header_with_unnamed_or_numbered_columns_is_the_header(tmp_path):
 def test_the_whole_history_settles_its_dates_although_only_some_is_kept(
     detector, past, later, scores
 ):
+    past = past.filter(pl.col("time") >= pl.datetime(2025, 1, 13))
     history = past.with_columns(pl.col("time").dt.to_string("%m/%d/%Y %H:%M:%S"))
     assert detector.score(later, history=history).equals(scores)
     start, end = (

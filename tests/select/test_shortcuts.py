@@ -56,14 +56,14 @@ def test_a_split_is_as_pure_as_scikit_learns(seed, rows, share, decimals, **sett
 
 
 @pytest.mark.parametrize("settings", [{}, {"max_depth": 5, "min_samples_leaf": 20}])
-def test_whole_trees_agree_where_no_tie_can_part_them(settings):
-    """On one feature a tie changes only the order of the splits."""
-    tree = DecisionTreeClassifier(**settings)
+def test_a_whole_tree_is_one_that_scikit_learn_grows_with_some_seed(settings):
+    """Its seed settles ties between features. A deep tree has too many, unless on one feature."""
     subsets = SUBSETS if settings else SUBSETS[:5]
-    shares = shortcut(tree, X[FIT], Y[FIT], X[HELD]).predict(subsets)
+    trees = [DecisionTreeClassifier(random_state=seed, **settings) for seed in range(30)]
+    shares = shortcut(trees[0], X[FIT], Y[FIT], X[HELD]).predict(subsets)
     for subset, ours in zip(subsets, shares, strict=True):
-        theirs = tree.fit(X[FIT, subset], Y[FIT]).predict_proba(X[HELD, subset])[:, 1]
-        assert np.isclose(ours, theirs).mean() > (0.97 if settings else 0.9999)
+        fits = (tree.fit(X[FIT, subset], Y[FIT]) for tree in trees)
+        assert any(np.allclose(ours, fit.predict_proba(X[HELD, subset])[:, 1]) for fit in fits)
 
 
 def test_a_subsets_forest_is_the_same_whichever_others_grow_beside_it():
