@@ -1,23 +1,31 @@
 """The commands, each a thin call into the Python API. Heavy imports wait until one runs."""
 
 import logging
-import shlex
 import sys
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
 import fraudsieve
-from fraudsieve.files import replacing
-from fraudsieve.settings import Goal, Hints, Recipe
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from fraudsieve.report.summary import Plain
+from fraudsieve.cli.options import (
+    OUTPUT,
+    SEED,
+    Aim,
+    ClusterAt,
+    Columns,
+    Files,
+    Json,
+    Labels,
+    Method,
+    ModelFolder,
+    Past,
+    Report,
+    Seed,
+    settings_of,
+)
+from fraudsieve.cli.output import check_report, check_table, show, train_line, write, wrote
 
 logger = logging.getLogger(__name__)
 app = App(
@@ -29,67 +37,13 @@ app = App(
 )
 app.register_install_completion_command()
 
-Files = Annotated[
-    list[Path],
-    Parameter(help="CSV (plain, gz, zst), xlsx, Parquet or JSON Lines files, or folders of them."),
-]
-ModelFolder = Annotated[Path, Parameter(help="The folder that train wrote.")]
-Columns = Annotated[Hints | None, Parameter(name="*", group="Columns")]
-Aim = Annotated[Goal | None, Parameter(name="*", group="Goal")]
-Labels = Annotated[
-    list[Path] | None,
-    Parameter(help="Chargebacks in a file of their own: id, and optionally verdict and date."),
-]
-Json = Annotated[bool, Parameter(help="Print the result as JSON.")]
-_SEED = Parameter(help="The same seed gives the same result. Default: 0.")
-Seed = Annotated[int, _SEED]
-ClusterAt = Annotated[
-    str | None,
-    Parameter(help="The address of a Dask scheduler, to run on its workers from and to Parquet."),
-]
-Report = Annotated[Path | None, Parameter(help="An .html file to write the report to.")]
-_OUTPUT = Parameter(name=["--output", "-o"])
 KEEP_THE_OLD, DRIFT = 1, 3  # exit statuses
-_TABLES = (".csv", ".parquet")
-
-
-@Parameter(name="*", group="History")
-@dataclass(kw_only=True)
-class Past:
-    """What came before the payments.
-
-    Parameters
-    ----------
-    history
-        The earlier payments, with their labels. Repeatable.
-    cold_start
-        Go on although the history does not cover the model's look-back.
-    """
-
-    history: list[Path] | None = None
-    labels: Labels = None
-    cold_start: bool = False
-
-    @property
-    def files(self) -> list[Path]:
-        return (self.history or []) + (self.labels or [])
-
-
-@Parameter(name="*", group="Method")
-@dataclass(kw_only=True)
-class Method:
-    __doc__ = Recipe.__doc__  # which these mirror, but such that --like sees which were given
-
-    method: str | None = None
-    reading: str | None = None
-    balance: str | None = None
-    select: str | None = None
 
 
 @app.command(sort_key=0)
 def demo(
     *,
-    output: Annotated[Path, _OUTPUT] = Path("fraudsieve-demo"),
+    output: Annotated[Path, OUTPUT] = Path("fraudsieve-demo"),
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
@@ -103,7 +57,7 @@ def demo(
     from fraudsieve.cli.demo import run_demo
 
     summary, next_steps = run_demo(output, seed)
-    _print(summary, json)
+    show(summary, json)
     print(next_steps, file=sys.stderr)
 
 
@@ -112,7 +66,7 @@ def inspect(
     data: Files, /, *, hints: Columns = None, labels: Labels = None, json: Json = False
 ) -> None:
     """Show each column's role, and what would be left out and why."""
-    _print(fraudsieve.inspect(data, labels=labels, **_settings(hints)), json)
+    show(fraudsieve.inspect(data, labels=labels, **settings_of(hints)), json)
 
 
 @app.command(sort_key=2)
@@ -120,14 +74,14 @@ def train(
     data: Files,
     /,
     *,
-    output: Annotated[Path, _OUTPUT],
+    output: Annotated[Path, OUTPUT],
     hints: Columns = None,
     goal: Aim = None,
     recipe: Method | None = None,
     labels: Labels = None,
     like: Path | None = None,
     cluster: ClusterAt = None,
-    seed: Annotated[int | None, _SEED] = None,
+    seed: Annotated[int | None, SEED] = None,
     json: Json = False,
 ) -> None:
     """Train a detector and measure it on later payments.
@@ -143,13 +97,13 @@ def train(
 
     store.check_destination(output)
     settings: dict[str, Any] = (
-        _settings(hints) | _settings(goal) | _settings(recipe) | {"seed": seed}
+        settings_of(hints) | settings_of(goal) | settings_of(recipe) | {"seed": seed}
     )
     settings = {name: value for name, value in settings.items() if value is not None}
     detector = Detector.like(like, **settings) if like else Detector(**settings)
     with fraudsieve.Cluster(cluster) if cluster else nullcontext() as workers:
         detector.fit(data, labels=labels, cluster=workers).save(output)
-    _print(detector.summary_, json)
+    show(detector.summary_, json)
     logger.info("Saved the model. Its report is %s", output / store.REPORT)
 
 
@@ -159,7 +113,7 @@ def score(
     data: Files,
     /,
     *,
-    output: Annotated[Path | None, _OUTPUT] = None,
+    output: Annotated[Path | None, OUTPUT] = None,
     past: Past | None = None,
     keep: list[str] | None = None,
     alerts_only: bool = False,
@@ -176,13 +130,13 @@ def score(
     alerts_only
         Write only the alerts, by falling expected loss.
     """
-    _check_table(output, data + (past.files if past else []))
-    options: dict[str, Any] = _settings(past) | {"keep": keep or (), "alerts_only": alerts_only}
+    check_table(output, data + (past.files if past else []))
+    options: dict[str, Any] = settings_of(past) | {"keep": keep or (), "alerts_only": alerts_only}
     if cluster is None:
-        _write(fraudsieve.load(model).score(data, **options), output)
+        write(fraudsieve.load(model).score(data, **options), output)
         return
     with fraudsieve.Cluster(cluster) as workers:
-        _wrote(workers.score(model, data, output or "", **options), output)
+        wrote(workers.score(model, data, output or "", **options), output)
 
 
 @app.command(sort_key=4)
@@ -209,17 +163,17 @@ def evaluate(
     labels_complete
         Judge the last days too, although they look as if chargebacks were still to come.
     """
-    _check_report(report)
+    check_report(report)
     result = fraudsieve.load(model).evaluate(
-        data, **_settings(past), against=against, labels_complete=labels_complete
+        data, **settings_of(past), against=against, labels_complete=labels_complete
     )
-    _print(result, json, report)
+    show(result, json, report)
     if result.against and not result.against.promote:
         return KEEP_THE_OLD
     return DRIFT if fail_on_drift and result.drift and result.drift.found else 0
 
 
-@app.command(sort_key=4.1)
+@app.command(sort_key=5)
 def threshold(
     model: ModelFolder, /, *, goal: Aim = None, best_f1: bool = False, json: Json = False
 ) -> None:
@@ -232,88 +186,12 @@ def threshold(
     best_f1
         Go back to the default goal.
     """
-    detector = fraudsieve.load(model).set_goal(best_f1=best_f1, **_settings(goal))
+    detector = fraudsieve.load(model).set_goal(best_f1=best_f1, **settings_of(goal))
     detector.save(model)
-    _print(detector.summary_, json)
-
-
-@app.command(sort_key=5)
-def features(
-    data: Files,
-    /,
-    *,
-    output: Annotated[Path, _OUTPUT],
-    hints: Columns = None,
-    labels: Labels = None,
-    cluster: ClusterAt = None,
-) -> None:
-    """Write the behaviour features, for use in other tools.
-
-    Parameters
-    ----------
-    output
-        A .csv or .parquet file.
-    """
-    _check_table(output, data + (labels or []))
-    if cluster is None:
-        _write(fraudsieve.build_features(data, labels=labels, **_settings(hints)), output)
-        return
-    with fraudsieve.Cluster(cluster) as workers:
-        _wrote(workers.build_features(data, output, labels=labels, **_settings(hints)), output)
+    show(detector.summary_, json)
 
 
 @app.command(sort_key=6)
-def compare(
-    data: Files,
-    /,
-    *,
-    hints: Columns = None,
-    goal: Aim = None,
-    labels: Labels = None,
-    report: Report = None,
-    seed: Seed = 0,
-    json: Json = False,
-) -> None:
-    """Measure every method on one split, and print the command that trains the best."""
-    from fraudsieve.report.leaderboard import HEADER, Entry
-
-    def show(entry: Entry) -> None:
-        print(f"{HEADER}\n" * (entry.name == "flag nothing") + str(entry), file=sys.stderr)
-
-    settings: dict[str, Any] = dict(_settings(hints), **_settings(goal), labels=labels, seed=seed)
-    _check_report(report)
-    board = fraudsieve.compare(data, on_entry=show, **settings)
-    _print(board, json, report)
-    if board.winner and board.winner.recipe:
-        line = _train_line(data, settings | board.winner.recipe)
-        print(f"\nTo train {board.winner.name}:\n  {line}", file=sys.stderr if json else sys.stdout)
-
-
-@app.command(sort_key=7)
-def reproduce(
-    paper: str,
-    data: Files,
-    /,
-    *,
-    quick: bool = False,
-    report: Report = None,
-    seed: Seed = 0,
-    json: Json = False,
-) -> None:
-    """Run a paper's protocol, and set its published figures beside ours.
-
-    Parameters
-    ----------
-    paper
-        recall-rule, genetic or aggregation.
-    quick
-        A shorter run, with smaller forests and searches. The output says so.
-    """
-    _check_report(report)
-    _print(fraudsieve.reproduce(paper, data, quick=quick, seed=seed), json, report)
-
-
-@app.command(sort_key=4.5)
 def serve(
     model: ModelFolder,
     /,
@@ -336,11 +214,11 @@ def serve(
     """
     from fraudsieve.serve.process import serve
 
-    serve(model, state, host=host, port=port, **_settings(past))
+    serve(model, state, host=host, port=port, **settings_of(past))
 
 
-@app.command(sort_key=4.6)
-def export(state: Path, /, *, output: Annotated[Path, _OUTPUT]) -> None:
+@app.command(sort_key=7)
+def export(state: Path, /, *, output: Annotated[Path, OUTPUT]) -> None:
     """Write a service's payments as a log to train on. The service may be running.
 
     Parameters
@@ -350,13 +228,91 @@ def export(state: Path, /, *, output: Annotated[Path, _OUTPUT]) -> None:
     output
         A .csv or .parquet file.
     """
-    _check_table(output, [])
-    _write(fraudsieve.export(state), output)
+    check_table(output, [])
+    write(fraudsieve.export(state), output)
 
 
 @app.command(sort_key=8)
+def features(
+    data: Files,
+    /,
+    *,
+    output: Annotated[Path, OUTPUT],
+    hints: Columns = None,
+    labels: Labels = None,
+    cluster: ClusterAt = None,
+) -> None:
+    """Write the behaviour features, for use in other tools.
+
+    Parameters
+    ----------
+    output
+        A .csv or .parquet file.
+    """
+    check_table(output, data + (labels or []))
+    if cluster is None:
+        write(fraudsieve.build_features(data, labels=labels, **settings_of(hints)), output)
+        return
+    with fraudsieve.Cluster(cluster) as workers:
+        wrote(workers.build_features(data, output, labels=labels, **settings_of(hints)), output)
+
+
+@app.command(sort_key=9)
+def compare(
+    data: Files,
+    /,
+    *,
+    hints: Columns = None,
+    goal: Aim = None,
+    labels: Labels = None,
+    report: Report = None,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Measure every method on one split, and print the command that trains the best."""
+    from fraudsieve.report.leaderboard import HEADER, Entry
+
+    def announce(entry: Entry) -> None:
+        print(f"{HEADER}\n" * (entry.name == "flag nothing") + str(entry), file=sys.stderr)
+
+    settings: dict[str, Any] = dict(
+        settings_of(hints), **settings_of(goal), labels=labels, seed=seed
+    )
+    check_report(report)
+    board = fraudsieve.compare(data, on_entry=announce, **settings)
+    show(board, json, report)
+    if board.winner and board.winner.recipe:
+        line = train_line(data, settings | board.winner.recipe)
+        print(f"\nTo train {board.winner.name}:\n  {line}", file=sys.stderr if json else sys.stdout)
+
+
+@app.command(sort_key=10)
+def reproduce(
+    paper: str,
+    data: Files,
+    /,
+    *,
+    quick: bool = False,
+    report: Report = None,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Run a paper's protocol, and set its published figures beside ours.
+
+    Parameters
+    ----------
+    paper
+        recall-rule, genetic or aggregation.
+    quick
+        A shorter run, with smaller forests and searches. The output says so.
+    """
+    check_report(report)
+    show(fraudsieve.reproduce(paper, data, quick=quick, seed=seed), json, report)
+
+
+@app.command(sort_key=11)
 def simulate(
-    *, output: Annotated[Path, _OUTPUT], rows: int = 200_000, days: int = 150, seed: Seed = 0
+    *, output: Annotated[Path, OUTPUT], rows: int = 200_000, days: int = 150, seed: Seed = 0
 ) -> None:
     """Write a simulated card log with four kinds of attack.
 
@@ -369,54 +325,5 @@ def simulate(
     days
         Over how many days. Default: 150.
     """
-    _check_table(output, [])
-    _write(fraudsieve.simulate(rows, days=days, seed=seed), output)
-
-
-def _settings(options: Hints | Goal | Method | Past | None) -> dict[str, Any]:
-    return asdict(options) if options else {}
-
-
-def _train_line(data: list[Path], settings: dict[str, Any]) -> str:
-    words = ["fraudsieve", "train", *map(str, data), "-o", "model"]
-    defaults = asdict(Recipe()) | {"seed": 0}
-    for name, value in settings.items():
-        if value is not None and value != defaults.get(name):
-            for item in value if isinstance(value, list | tuple) else [value]:
-                words += [f"--{name.replace('_', '-')}", str(item)]
-    return shlex.join(words)
-
-
-def _print(result: "Plain", json: bool, report: Path | None = None) -> None:
-    if report:
-        with replacing(report) as file:
-            file.write(result.to_html().encode())
-    print(result.to_json() if json else result)
-
-
-def _check_report(report: Path | None) -> None:
-    from fraudsieve.data.write import check_destination
-
-    if report:
-        check_destination(report, (".html", ".htm"))
-
-
-def _check_table(output: Path | None, inputs: list[Path]) -> None:
-    from fraudsieve.data.write import check_destination
-
-    if output:
-        check_destination(output, _TABLES, inputs)
-
-
-def _write(frame: "pl.DataFrame", output: Path | None) -> None:
-    from fraudsieve.data.write import write_csv, write_table
-
-    if output is None:
-        write_csv(frame, sys.stdout.buffer)
-    else:
-        write_table(frame, output)
-        _wrote(len(frame), output)
-
-
-def _wrote(rows: int, output: Path | None) -> None:
-    logger.info("Wrote %s rows to %s", f"{rows:,}", output)
+    check_table(output, [])
+    write(fraudsieve.simulate(rows, days=days, seed=seed), output)

@@ -2,6 +2,7 @@
 
 import logging
 import sqlite3
+from itertools import chain
 
 import msgspec
 import polars as pl
@@ -21,7 +22,7 @@ _NEWER = """(not posted and excluded.label is not null and (label is null
     or (coalesce(excluded.reported, 0), excluded.label) > (coalesce(reported, 0), label)))"""
 _FULLER = "(decision is null and length(excluded.cells) > length(cells))"
 _INSERT = f"""
-insert into payments (id, time, cells, label, reported) values (?, ?, ?, ?, ?)
+insert into payments (id, time, cells, label, reported) values {{}}
 on conflict (id) do update set
     time = nullif(time, iif(time = excluded.time, null, time)),
     cells = iif({_FULLER}, excluded.cells, cells),
@@ -62,7 +63,10 @@ def backfill(store: Store, schema: Schema, key: Key, history: Data, labels: Data
     try:
         for part in batches(len(frame), 100_000):
             rows = frame[part].select(ID, time, cells, LABEL, REPORTED)
-            store.db.executemany(_INSERT, zip(*(column.to_list() for column in rows), strict=True))
+            values = [
+                *chain.from_iterable(zip(*(column.to_list() for column in rows), strict=True))
+            ]
+            store.write_many(_INSERT, values, rows.width)
     except sqlite3.IntegrityError:
         raise InputError(
             "The history and the state give one payment's id two different times. "

@@ -16,9 +16,7 @@ from fraudsieve.durations import DAY, NEVER
 from fraudsieve.errors import InputError
 from fraudsieve.serve.intake import Intake, Schema
 from fraudsieve.serve.memory import Batch, Keyed, Memory
-from fraudsieve.serve.state import Row, Store, unpacked
-
-_LOADED = ["row", "time", "cells", "label", "reported"]
+from fraudsieve.serve.state import Row, Store
 
 
 @dataclass
@@ -77,9 +75,8 @@ class Serving:
             memory.complete_from = max(memory.complete_from, since)
         numbers = [name for name in (roles.amount, *(roles.place or ())) if name]
         forms = {name: self.schema.forms[name] for name in (*memory.parts, *numbers)}
-        where = "+time >= ? and row > ?" if after else "time >= ? and +row > ?"
-        for frame in store.frames(_LOADED, where, since, after):
-            cells = unpacked(frame["cells"], forms)
+        for frame in store.recall(forms, since, after):
+            cells = frame["cells"].struct.unnest()
             known = pl.col("reported").fill_null(pl.col("time") + roles.delay)
             times = frame.select("row", "time", known=pl.when(label=1).then(known).otherwise(NEVER))
             number, time, known_at = (column.to_numpy(writable=True) for column in times)

@@ -1,5 +1,6 @@
 """The look-back in memory, from which a model's features are computed as payments come."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,11 +14,15 @@ from fraudsieve.features.behaviour import FAMILIES
 from fraudsieve.features.history import Histories, Judge, Series
 from fraudsieve.features.plan import Plan
 from fraudsieve.features.timeline import Frauds, Timeline
+from fraudsieve.kernels import in_parallel, kernel
 from fraudsieve.serve import shelf
 from fraudsieve.serve.shelf import NOBODY, Arrivals, Shelf
 
 LATENESS = 14 * DAY
 """How much more than the look-back is kept, for payments that come late."""
+
+_POSITIVE = 2**63 - 1
+_WORTH_THREADS = 5000  # payments
 
 
 @dataclass
@@ -49,6 +54,7 @@ class Memory:
     def __init__(self, plan: Plan, roles: Roles, clock: Callable[[], int]) -> None:
         self.plan, self.roles, self.clock = plan, roles, clock
         self.look_back = plan.look_back(roles.delay)
+        self._lock = threading.Lock()
         self.complete_from = -NEVER
         """Earlier payments may have been dropped."""
         wanted: dict[Entity, list[Series]] = {}
@@ -79,7 +85,8 @@ class Memory:
         """Drop an entity's payments from before `since`, and make room for more."""
         self.shelves[entity], has_expired = self.shelves[entity].repacked(since, coming)
         if has_expired:
-            self.complete_from = max(self.complete_from, since)
+            with self._lock:
+                self.complete_from = max(self.complete_from, since)
 
     def keyed(self, batch: Batch) -> "Keyed":
         return Keyed(self, batch)
@@ -90,16 +97,18 @@ class Keyed:
 
     def __init__(self, memory: Memory, batch: Batch) -> None:
         self.memory, self.batch = memory, batch
-        self.keys = {entity: self._keys(entity) for entity in memory.shelves}
+        hashes = {name: _hashes(batch.names[name]) for name in memory.parts}
+        self.keys = {entity: self._keys(entity, hashes) for entity in memory.shelves}
         payer = self.keys.get(memory.roles.holder or (), batch.row)
         self.arrivals = Arrivals(batch.row.astype(np.int32), batch.time, batch.known_at, payer)
 
     def add(self) -> None:
         memory = self.memory
-        computed: dict[Series, list[Floats]] = {}
-        for entity, keys in self.keys.items():
-            for series in memory.axes[entity].keys() - computed.keys():
-                computed[series] = series(self.batch, memory.roles)
+        wanted = {series for axes in memory.axes.values() for series in axes}
+        computed = {series: series(self.batch, memory.roles) for series in wanted}
+
+        def put(entity: Entity) -> None:
+            keys = self.keys[entity]
             axes = [axis for series in memory.axes[entity] for axis in computed[series]]
             values = np.array(axes).reshape(len(axes), len(keys))
             order = keys.argsort(kind="stable")  # many payments then fill one stretch at a time
@@ -110,6 +119,8 @@ class Keyed:
                 # No payment of this batch may lose its history while it is being scored.
                 since = min(memory.wanted_from, int(self.batch.time.min()) - memory.look_back)
                 memory.repack(entity, since, coming=len(order))
+
+        in_parallel(put, self.keys, threads=len(self.batch) >= _WORTH_THREADS)
 
     def remove(self) -> None:
         for entity, keys in self.keys.items():
@@ -127,18 +138,23 @@ class Keyed:
 
         return self.memory.plan.compute(self.batch, histories)
 
-    def _keys(self, entity: Entity) -> Ints:
-        """63 bits of a hash that never leaves the process. Blanks count as `Source.codes` says."""
-        kinds, first = self.memory.roles.columns, entity[0]
-        needed = [i for i, n in enumerate(entity) if n == first or kinds[n].kind == "identifier"]
-        if len(entity) == 1:
-            keys = [NOBODY if v is None else hash(str(v)) % 2**63 for v in self.batch.names[first]]
-        else:
-            keys = [
-                NOBODY if any(cells[i] is None for i in needed) else hash(repr(cells)) % 2**63
-                for cells in zip(*(self.batch.names[name] for name in entity), strict=True)
-            ]
-        return np.array(keys, np.int64)
+    def _keys(self, entity: Entity, hashes: dict[str, Ints]) -> Ints:
+        """Blanks count as `Source.codes` says."""
+        keys = hashes[entity[0]]
+        for name in entity[1:]:
+            keys = _paired(keys, hashes[name], self.memory.roles.columns[name].kind == "identifier")
+        return keys
+
+
+def _hashes(values: Sequence[Any]) -> Ints:
+    """63 bits of a hash that never leaves the process."""
+    return np.array([NOBODY if v is None else hash(str(v)) & _POSITIVE for v in values], np.int64)
+
+
+@kernel
+def _paired(left: Ints, right: Ints, blank_is_nobody: bool) -> Ints:
+    nobody = (left == NOBODY) | ((right == NOBODY) & blank_is_nobody)
+    return np.where(nobody, NOBODY, (left * 0x2545F4914F6CDD1D + right) & _POSITIVE)
 
 
 def _histories(memory: Memory, entity: Entity, keys: Ints, rows: Codes, times: Ints) -> Histories:

@@ -14,6 +14,7 @@ import polars as pl
 
 from fraudsieve.data.roles import Column
 from fraudsieve.data.tokens import KEY_FILE, KEY_VARIABLE, Key
+from fraudsieve.durations import NEVER
 from fraudsieve.errors import InputError
 from fraudsieve.files import replacing
 from fraudsieve.kernels import batches
@@ -49,7 +50,7 @@ TYPES: dict[str, Any] = {"row": pl.Int64, "id": pl.String, "time": pl.Int64, "ce
 TYPES |= {"label": pl.Int8, "reported": pl.Int64, "posted": pl.Int8, "score": pl.Float64}
 TYPES |= dict.fromkeys(["decision", "reasons", "model"], pl.String)
 _CELL_TYPES: dict[str, Any] = {"number": pl.Float64, "date": pl.Int64}
-_CHUNK = 50_000
+_CHUNK = 100_000
 _ROWS_A_STATEMENT = 64
 
 
@@ -162,10 +163,14 @@ class Store:
         return {row[1]: Row(*row) for row in self.db.execute(query, ids)}
 
     def put(self, rows: Sequence[Row]) -> None:
-        """One statement for all is quicker than one for each."""
-        for some in batches(len(rows), _ROWS_A_STATEMENT):
-            places = ",".join([f"({','.join('?' * len(TYPES))})"] * len(rows[some]))
-            self.db.execute(f"replace into payments values {places}", [*chain(*rows[some])])
+        self.write_many("replace into payments values {}", [*chain(*rows)], len(TYPES))
+
+    def write_many(self, statement: str, values: Sequence[Any], width: int) -> None:
+        """For rows of this many values. One statement for many is quicker than one for each."""
+        for part in batches(len(values), _ROWS_A_STATEMENT * width):
+            some = values[part]
+            places = ",".join([f"({','.join('?' * width)})"] * (len(some) // width))
+            self.db.execute(statement.format(places), some)
 
     def latest_times(self, count: int) -> list[int]:
         """In rising order, of the last payments that were served and the newest of the history."""
@@ -200,11 +205,34 @@ class Store:
                 if len(rows) < _CHUNK:
                     return
 
+    def recall(self, forms: dict[str, Column], since: int, after: int) -> Iterator[pl.DataFrame]:
+        """In order of time from `since`, the rows after this one, with some of their `cells`.
+
+        SQLite joins them into JSON Lines, which takes a third of the time of fetching each.
+        """
+        numbers = {name: TYPES[name] for name in ("row", "time", "label", "reported")}
+        line = "".join(f"'\"{name}\":' || coalesce({name}, 'null') || ',' || " for name in numbers)
+        lines = f"select cast(group_concat('{{' || {line} '\"cells\":' || cells || '}}', char(10)) as blob)"
+        where = (
+            "+time >= ? and +time < ? and row > ?"
+            if after
+            else "time >= ? and time < ? and +row > ?"
+        )
+        edge = f"select time from payments where time > ? order by time limit 1 offset {_CHUNK}"
+        while since < NEVER:
+            until = NEVER if after or (found := self.value(edge, since)) is None else found
+            if text := self.value(f"{lines} from payments where {where}", since, until, after):
+                yield pl.read_ndjson(text, schema=numbers | {"cells": _struct(forms)}).sort("time")
+            since = until
+
     def _fact(self, name: str) -> Any:
         return self.value("select value from facts where name = ?", name)
 
 
 def unpacked(cells: pl.Series, forms: dict[str, Column]) -> pl.DataFrame:
     """Some of the stored columns."""
-    types = {name: _CELL_TYPES.get(form.kind, pl.String) for name, form in forms.items()}
-    return cells.str.json_decode(pl.Struct(types)).struct.unnest() if types else pl.DataFrame()
+    return cells.str.json_decode(_struct(forms)).struct.unnest()
+
+
+def _struct(forms: dict[str, Column]) -> pl.Struct:
+    return pl.Struct({name: _CELL_TYPES.get(form.kind, pl.String) for name, form in forms.items()})

@@ -1,0 +1,67 @@
+"""The options that several commands share."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from fraudsieve.settings import Goal, Hints, Recipe
+
+Files = Annotated[
+    list[Path],
+    Parameter(help="CSV (plain, gz, zst), xlsx, Parquet or JSON Lines files, or folders of them."),
+]
+ModelFolder = Annotated[Path, Parameter(help="The folder that train wrote.")]
+Columns = Annotated[Hints | None, Parameter(name="*", group="Columns")]
+Aim = Annotated[Goal | None, Parameter(name="*", group="Goal")]
+Labels = Annotated[
+    list[Path] | None,
+    Parameter(help="Chargebacks in a file of their own: id, and optionally verdict and date."),
+]
+Json = Annotated[bool, Parameter(help="Print the result as JSON.")]
+SEED = Parameter(help="The same seed gives the same result. Default: 0.")
+Seed = Annotated[int, SEED]
+ClusterAt = Annotated[
+    str | None,
+    Parameter(help="The address of a Dask scheduler, to run on its workers from and to Parquet."),
+]
+Report = Annotated[Path | None, Parameter(help="An .html file to write the report to.")]
+OUTPUT = Parameter(name=["--output", "-o"])
+
+
+@Parameter(name="*", group="History")
+@dataclass(kw_only=True)
+class Past:
+    """What came before the payments.
+
+    Parameters
+    ----------
+    history
+        The earlier payments, with their labels. Repeatable.
+    cold_start
+        Go on although the history does not cover the model's look-back.
+    """
+
+    history: list[Path] | None = None
+    labels: Labels = None
+    cold_start: bool = False
+
+    @property
+    def files(self) -> list[Path]:
+        return (self.history or []) + (self.labels or [])
+
+
+@Parameter(name="*", group="Method")
+@dataclass(kw_only=True)
+class Method:
+    __doc__ = Recipe.__doc__  # which these mirror, but such that --like sees which were given
+
+    method: str | None = None
+    reading: str | None = None
+    balance: str | None = None
+    select: str | None = None
+
+
+def settings_of(options: Hints | Goal | Method | Past | None) -> dict[str, Any]:
+    return asdict(options) if options else {}
