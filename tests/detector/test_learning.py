@@ -31,6 +31,8 @@ def test_it_trains_saves_loads_scores_and_explains(command, past, later, recipe)
     status, out, _ = command("train", "past.parquet", "-o", "model", "--json", *recipe.split())
     assert status == 0
     assert json.loads(out)["metrics"]["average_precision"] > 0.15
+    learnt = json.loads(out)["learnt"]
+    assert (learnt["before"] != learnt["after"]) == ("--balance" in recipe)
     assert (
         command(
             "score", "model", "later.parquet", "--history", "past.parquet", "-o", "out.parquet"

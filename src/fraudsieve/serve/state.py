@@ -208,11 +208,12 @@ class Store:
     def recall(self, forms: dict[str, Column], since: int, after: int) -> Iterator[pl.DataFrame]:
         """In order of time from `since`, the rows after this one, with some of their `cells`.
 
-        SQLite joins them into JSON Lines, which takes a third of the time of fetching each.
+        SQLite joins them into JSON Lines, which is quicker than fetching each.
         """
         numbers = {name: TYPES[name] for name in ("row", "time", "label", "reported")}
         line = "".join(f"'\"{name}\":' || coalesce({name}, 'null') || ',' || " for name in numbers)
-        lines = f"select cast(group_concat('{{' || {line} '\"cells\":' || cells || '}}', char(10)) as blob)"
+        line = f"'{{' || {line} '\"cells\":' || cells || '}}'"
+        lines = f"select cast(group_concat({line}, char(10)) as blob)"
         where = (
             "+time >= ? and +time < ? and row > ?"
             if after
