@@ -4,6 +4,8 @@ import msgspec
 import polars as pl
 
 import fraudsieve
+from fraudsieve.report.leaderboard import Entry, Leaderboard
+from fraudsieve.report.reproduction import Line, Reproduction, Sheet
 from fraudsieve.report.summary import Summary
 
 
@@ -46,3 +48,13 @@ def test_results_show_in_a_notebook(detector, past):
     for result in (detector, detector.summary_, fraudsieve.inspect(past)):
         assert result._repr_html_().startswith('<iframe srcdoc="&lt;!doctype html')
     assert fraudsieve.Detector()._repr_html_() is None
+
+
+def test_a_leaderboard_and_a_reproduction_are_pages_too(detector):
+    summary = detector.summary_
+    entries = [Entry("one", {}, summary.metrics, 1), Entry("two", None, None, 0, "<b>broke")]
+    page = Leaderboard(entries, summary.parts, summary.layout, []).to_html()
+    assert f"{summary.metrics.average_precision:.3f}" in page
+    assert "failed: &lt;b&gt;broke" in page
+    sheet = Sheet("Table 6", ["recall", "F1"], [Line("tree", [12.34, None], [1, 56.78], None)])
+    assert "1.0 / 56.8" in Reproduction("A paper", "few trees", [sheet], []).to_html()
