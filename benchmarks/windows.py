@@ -13,12 +13,12 @@ import duckdb
 import numpy as np
 import polars as pl
 
-from fraudsieve.data.log import Log
-from fraudsieve.data.roles import Column, Roles
 from fraudsieve.durations import DAY, NEVER, SECOND
-from fraudsieve.features.behaviour import Block
+from fraudsieve.features.families import Block
+from fraudsieve.features.history.batch import Source
 from fraudsieve.features.plan import Plan
-from fraudsieve.features.source import Source
+from fraudsieve.payments.log import Log
+from fraudsieve.schema.roles import Column, Roles
 
 DAYS = (1, 7, 30)
 DELAY = 7

@@ -2,7 +2,7 @@ import json
 import shlex
 
 import fraudsieve
-from fraudsieve.detector import selecting
+from fraudsieve.detector import feature_selection
 from fraudsieve.models.methods import METHODS
 
 
@@ -11,7 +11,7 @@ def test_a_leaderboard_whose_winner_trains_to_the_same_figure(command, monkeypat
         raise MemoryError
 
     monkeypatch.setitem(METHODS, "deep", METHODS["deep"]._replace(fit=broken))
-    monkeypatch.setattr(selecting, "EXHAUSTIVE_FEATURES", 4)
+    monkeypatch.setattr(feature_selection, "EXHAUSTIVE_FEATURES", 4)
     fraudsieve.simulate(12_000).select("time", "amount", "category", "is_fraud").write_csv(
         "a log.csv"
     )

@@ -9,10 +9,10 @@ if TYPE_CHECKING:
     from fraudsieve import balance, models, select
     from fraudsieve.cluster import Cluster
     from fraudsieve.comparison import compare
-    from fraudsieve.data.simulate import simulate
     from fraudsieve.detector import Detector, load
     from fraudsieve.explore import build_features, inspect
     from fraudsieve.papers import reproduce
+    from fraudsieve.payments.simulation import simulate
     from fraudsieve.serve.exporting import export
     from fraudsieve.serve.service import Service
 
@@ -44,7 +44,7 @@ __getattr__ = on_first_use(
         "reproduce": "papers",
         "Service": "serve.service",
         "export": "serve.exporting",
-        "simulate": "data.simulate",
+        "simulate": "payments.simulation",
         "balance": "",
         "models": "",
         "select": "",

@@ -9,16 +9,16 @@ import numpy as np
 
 from fraudsieve.arrays import Floats
 from fraudsieve.balance import SAMPLERS
-from fraudsieve.cards import mask
-from fraudsieve.data.read import Data
+from fraudsieve.card_numbers import mask
+from fraudsieve.decisions.policy import Policy
 from fraudsieve.detector import training
-from fraudsieve.detector.judging import figures, held_out
-from fraudsieve.detector.learning import Learner
+from fraudsieve.detector.fitting import Learner
+from fraudsieve.detector.measuring import figures, held_out
+from fraudsieve.evaluation import summaries
 from fraudsieve.evaluation.metrics import Metrics
-from fraudsieve.evaluation.policy import Policy
+from fraudsieve.io.read import Data
 from fraudsieve.models import baselines
 from fraudsieve.models.methods import METHODS, Method
-from fraudsieve.report import describe
 from fraudsieve.report.leaderboard import Entry, Leaderboard
 from fraudsieve.settings import Goal, Hints, Recipe, check_seed
 
@@ -78,8 +78,10 @@ def compare(
         entries.append(Entry(name, options, metrics, time.perf_counter() - start, failure))
         on_entry(entries[-1])
     entries.sort(key=lambda entry: -entry.metrics.average_precision if entry.metrics else 0)
-    layout = describe.layout(found._replace(roles=features.source.roles))
-    return Leaderboard(entries, describe.parts(found.log, split), layout, found.notes + split.notes)
+    layout = summaries.layout(found._replace(roles=features.source.roles))
+    return Leaderboard(
+        entries, summaries.parts(found.log, split), layout, found.notes + split.notes
+    )
 
 
 def _entrants() -> Iterator[tuple[str, Recipe | None, Method]]:

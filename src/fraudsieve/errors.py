@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from fraudsieve.cards import mask
+from fraudsieve.card_numbers import mask
 
 
 class InputError(ValueError):

@@ -6,21 +6,21 @@ import numpy as np
 import polars as pl
 
 from fraudsieve.arrays import Ints
-from fraudsieve.data.read import Data, scan_tables
-from fraudsieve.data.survey import survey, survey_scans
-from fraudsieve.detector import results
+from fraudsieve.detector import output_columns
 from fraudsieve.errors import InputError
+from fraudsieve.evaluation import summaries
+from fraudsieve.features.history.batch import Source
 from fraudsieve.features.plan import Plan, make_plan
-from fraudsieve.features.source import Source
 from fraudsieve.features.table import FeatureTable
-from fraudsieve.report import describe
+from fraudsieve.io.read import Data, scan_tables
+from fraudsieve.payments.loading import survey, survey_scans
 from fraudsieve.report.summary import Layout
 from fraudsieve.settings import Hints
 
 
 def inspect(data: Data, *, labels: Data | None = None, **hints: Any) -> Layout:
     """The roles that training would find, and what it would leave out. Takes the `Hints`."""
-    return describe.layout(survey(data, Hints(**hints), labels))
+    return summaries.layout(survey(data, Hints(**hints), labels))
 
 
 def build_features(data: Data, *, labels: Data | None = None, **hints: Any) -> Any:
@@ -34,8 +34,8 @@ def build_features(data: Data, *, labels: Data | None = None, **hints: Any) -> A
     source = Source(found.log, found.roles)
     tables = [scan.only([found.roles.id or ""]).read() for scan in scans]
     frame = as_frame(derived_plan(source, found.usable), source, found.places)
-    ids = results.ids(tables, found.roles, np.arange(len(frame)))
-    return results.like_input(ids.hstack(frame), data)
+    ids = output_columns.ids(tables, found.roles, np.arange(len(frame)))
+    return output_columns.like_input(ids.hstack(frame), data)
 
 
 def derived_plan(source: Source, rows: Ints) -> Plan:

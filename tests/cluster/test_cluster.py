@@ -96,7 +96,7 @@ def test_the_results_are_one_machines(dask, command, line):
 @pytest.mark.usefixtures("files")
 def test_training_gives_the_same_model_and_the_client_reads_no_payment(dask, command, monkeypatch):
     here = command("train", "past", "-o", "here", "--json")[1]
-    monkeypatch.delattr("fraudsieve.data.read.Scan.read")
+    monkeypatch.delattr("fraudsieve.io.read.Scan.read")
     assert command("train", "past", "-o", "there", "--json", "--cluster", dask.address)[1] == here
     assert Path("there/model.json").read_text() == Path("here/model.json").read_text()
 

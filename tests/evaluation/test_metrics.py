@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from sklearn import metrics as sklearn
 
-from fraudsieve.evaluation.heldout import hold_out
+from fraudsieve.decisions.policy import Policy
+from fraudsieve.evaluation.held_out import hold_out
 from fraudsieve.evaluation.histograms import histograms
 from fraudsieve.evaluation.metrics import card_precision, measure
-from fraudsieve.evaluation.policy import Policy
 
 POLICY = Policy(goal="", threshold=0.7)
 

@@ -1,9 +1,9 @@
 import polars as pl
 import pytest
 
-from fraudsieve.data.survey import survey
 from fraudsieve.detector.training import split_rows
 from fraudsieve.durations import DAY
+from fraudsieve.payments.loading import survey
 from fraudsieve.settings import Hints
 
 

@@ -5,7 +5,7 @@ from statistics import fmean, pvariance
 from typing import NamedTuple
 
 from fraudsieve.durations import DAY, HOUR, MINUTE
-from fraudsieve.features.timeline import LABEL_CAP, SCAN_CAP
+from fraudsieve.features.history.timeline import LABEL_CAP, SCAN_CAP
 
 NAN = math.nan
 

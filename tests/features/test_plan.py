@@ -8,15 +8,15 @@ from features.plain_loops import Payment
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fraudsieve.data.log import read_log
-from fraudsieve.data.read import Table
-from fraudsieve.data.roles import Column, Roles
-from fraudsieve.data.times import Clock
 from fraudsieve.durations import DAY, HOUR
-from fraudsieve.features.behaviour import FAMILIES, Block
+from fraudsieve.features.families import FAMILIES, Block
+from fraudsieve.features.history.batch import Source
+from fraudsieve.features.history.timeline import LABEL_CAP
 from fraudsieve.features.plan import Plan
-from fraudsieve.features.source import Source
-from fraudsieve.features.timeline import LABEL_CAP
+from fraudsieve.io.read import Table
+from fraudsieve.io.times import Clock
+from fraudsieve.payments.log import read_log
+from fraudsieve.schema.roles import Column, Roles
 
 BLOCKS = [
     Block("velocity", ("card",), (HOUR, DAY, 3 * DAY)),

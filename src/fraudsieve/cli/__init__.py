@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from cyclopts import CycloptsError
 
-from fraudsieve.cards import mask
+from fraudsieve.card_numbers import mask
 from fraudsieve.cli.commands import app
 from fraudsieve.errors import InputError
 

@@ -93,9 +93,9 @@ def train(
     like
         An earlier model, whose roles, entities, goal and method to keep.
     """
-    from fraudsieve.detector import Detector, store
+    from fraudsieve.detector import Detector, persistence
 
-    store.check_destination(output)
+    persistence.check_destination(output)
     settings: dict[str, Any] = (
         settings_of(hints) | settings_of(goal) | settings_of(recipe) | {"seed": seed}
     )
@@ -104,7 +104,7 @@ def train(
     with fraudsieve.Cluster(cluster) if cluster else nullcontext() as workers:
         detector.fit(data, labels=labels, cluster=workers).save(output)
     show(detector.summary_, json)
-    logger.info("Saved the model. Its report is %s", output / store.REPORT)
+    logger.info("Saved the model. Its report is %s", output / persistence.REPORT)
 
 
 @app.command(sort_key=3)

@@ -8,9 +8,9 @@ from pathlib import Path
 import polars as pl
 
 import fraudsieve
-from fraudsieve.data.write import write_table
-from fraudsieve.detector import store
+from fraudsieve.detector import persistence
 from fraudsieve.errors import InputError
+from fraudsieve.io.write import write_table
 from fraudsieve.report.summary import Summary
 
 _MARKER = ".fraudsieve-demo"
@@ -50,7 +50,7 @@ def run_demo(folder: Path, seed: int) -> tuple[Summary, str]:
     lines = [
         f"\nThe last week raised {len(queue):,} alerts. The most urgent, with their amounts:",
         *first,
-        f"\nReport:        {model / store.REPORT}",
+        f"\nReport:        {model / persistence.REPORT}",
         f"Review queue:  {alerts}",
         f"Try next:      {shlex.join(evaluate)}",
     ]

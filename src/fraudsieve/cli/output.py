@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fraudsieve.files import replacing
+from fraudsieve.io.atomic import replacing
 from fraudsieve.settings import Recipe
 
 if TYPE_CHECKING:
@@ -38,21 +38,21 @@ def show(result: "Plain", json: bool, report: Path | None = None) -> None:
 
 
 def check_report(report: Path | None) -> None:
-    from fraudsieve.data.write import check_destination
+    from fraudsieve.io.write import check_destination
 
     if report:
         check_destination(report, (".html", ".htm"))
 
 
 def check_table(output: Path | None, inputs: list[Path]) -> None:
-    from fraudsieve.data.write import check_destination
+    from fraudsieve.io.write import check_destination
 
     if output:
         check_destination(output, _TABLES, inputs)
 
 
 def write(frame: "pl.DataFrame", output: Path | None) -> None:
-    from fraudsieve.data.write import write_csv, write_table
+    from fraudsieve.io.write import write_csv, write_table
 
     if output is None:
         write_csv(frame, sys.stdout.buffer)

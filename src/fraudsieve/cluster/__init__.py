@@ -17,14 +17,14 @@ import polars as pl
 from fraudsieve import explore
 from fraudsieve.cluster import tasks
 from fraudsieve.cluster.remote import Files, RemoteLog, Workers
-from fraudsieve.data.log import LABEL, REPORTED, TIME
-from fraudsieve.data.read import Data
-from fraudsieve.data.roles import Roles
-from fraudsieve.data.survey import Survey, concluded
-from fraudsieve.data.write import check_destination
 from fraudsieve.detector import Detector, Folder, opened
 from fraudsieve.errors import InputError
-from fraudsieve.features.source import Source
+from fraudsieve.features.history.batch import Source
+from fraudsieve.io.read import Data
+from fraudsieve.io.write import check_destination
+from fraudsieve.payments.loading import Survey, concluded
+from fraudsieve.payments.log import LABEL, REPORTED, TIME
+from fraudsieve.schema.roles import Roles
 from fraudsieve.settings import Hints, as_list
 
 

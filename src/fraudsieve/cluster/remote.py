@@ -14,12 +14,12 @@ import numpy as np
 import polars as pl
 
 from fraudsieve.arrays import Ints
-from fraudsieve.data import periods
-from fraudsieve.data.chargebacks import Chargebacks, read_against
-from fraudsieve.data.log import SMALL, Log, read_log
-from fraudsieve.data.read import Data, Table, files_in, scan_tables
-from fraudsieve.data.roles import Roles
 from fraudsieve.errors import InputError, missing_extra
+from fraudsieve.io import periods
+from fraudsieve.io.read import Data, Table, files_in, scan_tables
+from fraudsieve.payments.label_files import Chargebacks, read_against
+from fraudsieve.payments.log import SMALL, Log, read_log
+from fraudsieve.schema.roles import Roles
 
 T = TypeVar("T")
 Slice = tuple[int, int]

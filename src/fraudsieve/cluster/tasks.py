@@ -10,16 +10,16 @@ import polars as pl
 from fraudsieve import explore
 from fraudsieve.arrays import Ints
 from fraudsieve.cluster.remote import Files, Slice
-from fraudsieve.data.log import LABEL, REPORTED, TIME, Log
-from fraudsieve.data.read import ROW, Table, scan_tables
-from fraudsieve.data.roles import Roles
-from fraudsieve.data.study import Study, study
-from fraudsieve.data.survey import sample
-from fraudsieve.detector import results, scoring
+from fraudsieve.detector import output_columns, scoring
 from fraudsieve.detector.model import Model
+from fraudsieve.features.history.batch import Source
 from fraudsieve.features.plan import Plan
-from fraudsieve.features.source import Source
-from fraudsieve.files import replacing
+from fraudsieve.io.atomic import replacing
+from fraudsieve.io.read import ROW, Table, scan_tables
+from fraudsieve.payments.inference import Study, study
+from fraudsieve.payments.loading import sample
+from fraudsieve.payments.log import LABEL, REPORTED, TIME, Log
+from fraudsieve.schema.roles import Roles
 from fraudsieve.settings import Hints
 
 
@@ -63,7 +63,7 @@ def write_slice(
     rows = np.concatenate(
         [np.asarray(t.rows, np.int64) + n for t, n in zip(own, firsts, strict=False)]
     )
-    ids = results.ids(own, files.roles, rows).with_columns(pl.Series(ROW, rows))
+    ids = output_columns.ids(own, files.roles, rows).with_columns(pl.Series(ROW, rows))
     path = folder / f"{between[0]}.parquet"
     with replacing(path) as file:
         work(Share(own, ids, log, places[is_own])).write_parquet(file)
@@ -75,7 +75,7 @@ def score(
 ) -> pl.DataFrame:
     source = Source(share.log, model.roles)
     decided = scoring.decisions(model, source, share.places, cold_start, alerts_only)
-    frame = share.ids.with_columns(*decided, *results.kept(share.tables, keep, model.roles))
+    frame = share.ids.with_columns(*decided, *output_columns.kept(share.tables, keep, model.roles))
     return scoring.alerts(frame) if alerts_only else frame
 
 

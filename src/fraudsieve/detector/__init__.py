@@ -10,18 +10,18 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 
-from fraudsieve.data.read import ROW, Data, read_tables
-from fraudsieve.data.roles import Roles
-from fraudsieve.data.survey import Surveyor
-from fraudsieve.detector import evaluating, results, scoring, store, training
-from fraudsieve.detector.judging import judge, judge_again
-from fraudsieve.detector.learning import Learner
+from fraudsieve.decisions.policy import choose_policy
+from fraudsieve.detector import evaluating, output_columns, persistence, scoring, training
+from fraudsieve.detector.fitting import Learner
+from fraudsieve.detector.measuring import judge, judge_again
 from fraudsieve.detector.model import Model
 from fraudsieve.errors import InputError
-from fraudsieve.evaluation.policy import choose_policy
+from fraudsieve.evaluation import summaries
+from fraudsieve.io.read import ROW, Data, read_tables
 from fraudsieve.models.methods import METHODS
-from fraudsieve.report import describe
+from fraudsieve.payments.loading import Surveyor
 from fraudsieve.report.summary import Checkup, Summary
+from fraudsieve.schema.roles import Roles
 from fraudsieve.settings import Goal, Hints, Recipe, as_list, check_seed
 
 Folder = str | os.PathLike[str]
@@ -91,7 +91,7 @@ class Detector(Hints, Goal, Recipe):
         if not self.is_promise:
             scorer, seen = training.refit(features, learner, scorer), found.usable
         self.model_: Model = training.package(features, scorer, seen, validation, test, evidence)
-        self.summary_: Summary = describe.training(
+        self.summary_: Summary = summaries.training(
             found._replace(roles=source.roles),
             split,
             scorer.plan,
@@ -127,7 +127,7 @@ class Detector(Hints, Goal, Recipe):
     def _judged_again(self) -> Self:
         model, policy = self.model_, self.model_.scorer.policy
         verdict = judge_again(self.summary_, model.test, model.evidence, policy)
-        self.summary_ = describe.revised(self.summary_, policy, verdict)
+        self.summary_ = summaries.revised(self.summary_, policy, verdict)
         return self
 
     def score(
@@ -148,17 +148,19 @@ class Detector(Hints, Goal, Recipe):
         """
         model = self.fitted()
         tables = read_tables(data, like=model.roles.names)
-        ids = results.ids(tables, model.roles, np.arange(sum(len(table.frame) for table in tables)))
-        copies = results.kept(tables, as_list(keep), model.roles)
+        ids = output_columns.ids(
+            tables, model.roles, np.arange(sum(len(table.frame) for table in tables))
+        )
+        copies = output_columns.kept(tables, as_list(keep), model.roles)
         decided = scoring.decisions(
             model, *model.read(tables, history, labels), cold_start, alerts_only
         )
         frame = ids.with_columns(*decided, *copies)
         if not alerts_only:
-            return results.like_input(frame, data)
+            return output_columns.like_input(frame, data)
         alerts = scoring.alerts(frame.with_row_index(ROW))
         queue = scoring.review_queue(alerts, has_amount=bool(model.roles.amount))
-        return results.like_input(queue.drop(ROW), data, queue[ROW].to_numpy())
+        return output_columns.like_input(queue.drop(ROW), data, queue[ROW].to_numpy())
 
     def evaluate(
         self,
@@ -184,7 +186,7 @@ class Detector(Hints, Goal, Recipe):
 
     def save(self, folder: Folder) -> None:
         """Write the model and its `report.html`. An earlier model stays whole until it is done."""
-        store.save(Path(folder), self.fitted(), self.summary_, asdict(self))
+        persistence.save(Path(folder), self.fitted(), self.summary_, asdict(self))
 
     def fitted(self) -> Model:
         """The trained model, which `fit` or `load` has made."""
@@ -198,7 +200,7 @@ class Detector(Hints, Goal, Recipe):
 
 def load(folder: Folder) -> Detector:
     """Open a saved detector. No code is run from the folder."""
-    model, summary, settings = store.load(Path(folder))
+    model, summary, settings = persistence.load(Path(folder))
     detector = Detector(**settings)
     detector.model_, detector.summary_ = model, summary
     # The first models were saved without the figures that only the page shows.

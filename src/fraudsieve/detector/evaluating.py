@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from fraudsieve.arrays import Flags, Ints
-from fraudsieve.data.maturity import complete_rows
-from fraudsieve.data.read import Data, read_tables
-from fraudsieve.detector.judging import held_out, judge
+from fraudsieve.detector.drift_check import watch
+from fraudsieve.detector.measuring import held_out, judge
 from fraudsieve.detector.model import Model, Scored
-from fraudsieve.detector.watching import watch
 from fraudsieve.errors import InputError
+from fraudsieve.evaluation import summaries
 from fraudsieve.evaluation.ranking import Levels, paired_gain
-from fraudsieve.features.source import Source
+from fraudsieve.features.history.batch import Source
 from fraudsieve.features.table import FeatureTable
-from fraudsieve.report import describe
+from fraudsieve.io.read import Data, read_tables
+from fraudsieve.payments.maturity import complete_rows
 from fraudsieve.report.summary import Checkup, Duel, Summary
 
 _LEAST_FRAUDS = 10
@@ -85,7 +85,7 @@ def evaluate(
     drift, caveats = watch(model, trained.importance, source, scored, informed)
     if not has_both:
         notes.append(f"{found}, so only drift is reported.")
-        return describe.checkup(log, fresh, drift, more + notes + caveats)
+        return summaries.checkup(log, fresh, drift, more + notes + caveats)
     if not trial.cold_start:
         model.check_history(log, judged, with_labels=True)
     scored = scored.among(judged)
@@ -93,7 +93,7 @@ def evaluate(
     if old and frauds < _LEAST_FRAUDS:
         raise InputError(f"{found}, and --against needs {_LEAST_FRAUDS} frauds. Give more days.")
     duel = _duel(trial, scored, old) if old else None
-    return describe.evaluation(trained, log, judged, verdict, drift, duel, notes + more + caveats)
+    return summaries.evaluation(trained, log, judged, verdict, drift, duel, notes + more + caveats)
 
 
 def _rows_to_judge(

@@ -10,25 +10,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fraudsieve.arrays import Flags, Floats, Ints, Matrix
-from fraudsieve.data import periods
-from fraudsieve.data.chargebacks import read_against
-from fraudsieve.data.log import Log, read_log
-from fraudsieve.data.read import Data, Scan, Table, scan_tables
-from fraudsieve.data.roles import Roles
+from fraudsieve.decisions.policy import Policy
+from fraudsieve.decisions.reasons import Explainer
+from fraudsieve.detector.fingerprints import Fingerprints, fingerprints
 from fraudsieve.durations import NEVER
 from fraudsieve.errors import InputError
-from fraudsieve.evaluation.heldout import HeldOut
+from fraudsieve.evaluation.held_out import HeldOut
 from fraudsieve.evaluation.histograms import Histograms
-from fraudsieve.evaluation.policy import Policy
-from fraudsieve.evaluation.seen import Fingerprints, fingerprints
-from fraudsieve.features.coverage import Coverage
+from fraudsieve.features.history.batch import Source
+from fraudsieve.features.history.coverage import Coverage
 from fraudsieve.features.plan import Plan
-from fraudsieve.features.reasons import Explainer
-from fraudsieve.features.source import Source
 from fraudsieve.features.table import FeatureTable
+from fraudsieve.io import periods
+from fraudsieve.io.read import Data, Scan, Table, scan_tables
 from fraudsieve.models.calibration import Calibration
 from fraudsieve.models.predictor import Fitted
+from fraudsieve.payments.label_files import read_against
+from fraudsieve.payments.log import Log, read_log
 from fraudsieve.report.summary import Alert
+from fraudsieve.schema.roles import Roles
 
 
 class Scored(NamedTuple):

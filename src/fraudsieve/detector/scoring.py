@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from fraudsieve.arrays import Ints, Matrix
+from fraudsieve.decisions.policy import ALLOW, DECISIONS
 from fraudsieve.detector.model import Model, Scorer
-from fraudsieve.evaluation.policy import ALLOW, DECISIONS
-from fraudsieve.features.source import Source
+from fraudsieve.features.history.batch import Source
 from fraudsieve.features.table import FeatureTable
 from fraudsieve.kernels import batches
 

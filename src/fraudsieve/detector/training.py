@@ -8,30 +8,30 @@ import msgspec
 import numpy as np
 
 from fraudsieve.arrays import Flags, Ints
-from fraudsieve.data.log import SMALL
-from fraudsieve.data.read import Data
-from fraudsieve.data.roles import Roles, no_label
-from fraudsieve.data.survey import Survey, Surveyor, survey
-from fraudsieve.detector.judging import held_out
-from fraudsieve.detector.learning import Learner
+from fraudsieve.decisions.policy import choose_policy
+from fraudsieve.detector.fitting import Learner
+from fraudsieve.detector.measuring import held_out
 from fraudsieve.detector.model import Evidence, Model, Scorer, Seen, fingerprints_of, margins
 from fraudsieve.errors import InputError
-from fraudsieve.evaluation.heldout import HeldOut
+from fraudsieve.evaluation import summaries
+from fraudsieve.evaluation.data_profile import Portrait, portrait
+from fraudsieve.evaluation.held_out import HeldOut
 from fraudsieve.evaluation.histograms import SAMPLE, histograms
-from fraudsieve.evaluation.policy import choose_policy
 from fraudsieve.evaluation.split import Split, split_by_group, split_by_time
-from fraudsieve.features.coverage import Coverage
+from fraudsieve.features.entity_search import with_found_entities
+from fraudsieve.features.history.batch import Source
+from fraudsieve.features.history.coverage import Coverage
 from fraudsieve.features.plan import Plan, make_plan
-from fraudsieve.features.search import with_found_entities
-from fraudsieve.features.source import Source
 from fraudsieve.features.table import FeatureTable
+from fraudsieve.io.read import Data
 from fraudsieve.models.boosted import thin
 from fraudsieve.models.calibration import calibrate
 from fraudsieve.models.methods import METHODS, Rows
 from fraudsieve.models.predictor import Fitted
-from fraudsieve.report import describe
-from fraudsieve.report.portrait import Portrait, portrait
+from fraudsieve.payments.loading import Survey, Surveyor, survey
+from fraudsieve.payments.log import SMALL
 from fraudsieve.report.summary import Importance
+from fraudsieve.schema.roles import Roles, no_label
 from fraudsieve.settings import Goal, Hints, Recipe, as_list
 
 _ANCHORS = 20_000
@@ -84,7 +84,7 @@ def read(
     if found.roles.label is None and labels is None:
         raise no_label(found.columns)
     goal.check(has_time=bool(found.roles.time), has_amount=bool(found.roles.amount))
-    logger.info("Found %s", describe.in_a_line(found.roles))
+    logger.info("Found %s", summaries.in_a_line(found.roles))
     return found
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import polars as pl
 
 from fraudsieve.arrays import Codes, Flags, Floats, Ints
-from fraudsieve.evaluation.heldout import HeldOut
-from fraudsieve.evaluation.policy import ALLOW, BLOCK, Policy
+from fraudsieve.decisions.policy import ALLOW, BLOCK, Policy
+from fraudsieve.evaluation.held_out import HeldOut
 from fraudsieve.evaluation.ranking import RESAMPLES, Curve, Interval, Levels, interval
 
 CARDS_A_DAY = 100

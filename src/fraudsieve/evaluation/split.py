@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fraudsieve.arrays import Codes, Flags, Ints
-from fraudsieve.data.log import Log
 from fraudsieve.durations import spell
 from fraudsieve.errors import InputError
+from fraudsieve.payments.log import Log
 
 VALIDATION_SHARE = 0.18
 TEST_SHARE = 0.15

@@ -4,8 +4,8 @@ import msgspec
 import numpy as np
 
 from fraudsieve.arrays import Flags, Ints
-from fraudsieve.evaluation.heldout import HeldOut
-from fraudsieve.evaluation.policy import Policy
+from fraudsieve.decisions.policy import Policy
+from fraudsieve.evaluation.held_out import HeldOut
 
 _STOPS = 70  # by the number of alerts, and as many again by the frauds caught
 

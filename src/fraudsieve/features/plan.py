@@ -8,15 +8,15 @@ import msgspec
 import numpy as np
 
 from fraudsieve.arrays import Ints, Matrix
-from fraudsieve.data.log import SMALL
-from fraudsieve.data.roles import Entity
-from fraudsieve.features import own
-from fraudsieve.features.behaviour import FAMILIES, Block, blocks_for
+from fraudsieve.features import row_features
+from fraudsieve.features.families import FAMILIES, Block, blocks_for
 from fraudsieve.features.feature import Feature
-from fraudsieve.features.history import Histories, Payments
-from fraudsieve.features.own import Own
-from fraudsieve.features.source import Source
+from fraudsieve.features.history.batch import Source
+from fraudsieve.features.history.interface import Histories, Payments
+from fraudsieve.features.row_features import Own
 from fraudsieve.kernels import in_parallel
+from fraudsieve.payments.log import SMALL
+from fraudsieve.schema.roles import Entity
 
 _WORTH_THREADS = 2000  # payments
 
@@ -97,4 +97,4 @@ def make_plan(source: Source, rows: Ints) -> Plan:
         labelled = bool((log.label >= 0).any())
         for entity in roles.entities:
             blocks += blocks_for(entity, source, span, labelled=labelled)
-    return Plan(source.at(partial(own.choose, span=span), rows[-SMALL:]), blocks)
+    return Plan(source.at(partial(row_features.choose, span=span), rows[-SMALL:]), blocks)

@@ -9,8 +9,8 @@ from typing import TypeVar
 import numpy as np
 
 from fraudsieve.arrays import Ints, Matrix
+from fraudsieve.features.history.batch import Source
 from fraudsieve.features.plan import Plan
-from fraudsieve.features.source import Source
 
 CELLS = 260_000_000  # rows x features in memory at once: about a gigabyte
 

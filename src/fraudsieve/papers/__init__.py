@@ -1,7 +1,7 @@
 """The three papers' protocols, each run as published and again with its leaks closed."""
 
-from fraudsieve.data.read import Data, read_tables
 from fraudsieve.errors import check_choice
+from fraudsieve.io.read import Data, read_tables
 from fraudsieve.papers import aggregation, genetic, recall_rule
 from fraudsieve.papers.protocol import Run
 from fraudsieve.report.reproduction import Reproduction

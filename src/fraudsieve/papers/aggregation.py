@@ -10,12 +10,12 @@ import polars as pl
 
 from fraudsieve.arrays import Floats
 from fraudsieve.balance import TomekBCBSMOTE
-from fraudsieve.data.read import Table
 from fraudsieve.durations import DAY
 from fraudsieve.evaluation.split import split_by_group
-from fraudsieve.features.behaviour import Block
+from fraudsieve.features.families import Block
+from fraudsieve.features.history.batch import Source
 from fraudsieve.features.plan import Plan
-from fraudsieve.features.source import Source
+from fraudsieve.io.read import Table
 from fraudsieve.models import DeepClassifier
 from fraudsieve.papers.protocol import (
     QUICK_TREES,

@@ -10,8 +10,8 @@ from imblearn.over_sampling import SMOTE
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import MinMaxScaler
 
-from fraudsieve.data.read import Table
 from fraudsieve.durations import SECOND
+from fraudsieve.io.read import Table
 from fraudsieve.papers.protocol import (
     QUICK_TREES,
     DataSet,

@@ -12,14 +12,14 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from fraudsieve.arrays import Flags, Floats, Ints
-from fraudsieve.data import cells
-from fraudsieve.data.read import Table, stack
-from fraudsieve.data.survey import Survey
 from fraudsieve.detector import training
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation.split import Split
+from fraudsieve.io import cells
+from fraudsieve.io.read import Table, stack
 from fraudsieve.kernels import in_parallel
 from fraudsieve.models.baselines import baseline
+from fraudsieve.payments.loading import Survey
 from fraudsieve.report.reproduction import Figures
 from fraudsieve.select.judge import Subset
 from fraudsieve.select.shortcuts import kind_of, shortcut

@@ -8,11 +8,11 @@ import polars as pl
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
 from fraudsieve.arrays import Ints
-from fraudsieve.data import cells
-from fraudsieve.data.read import Table
 from fraudsieve.errors import InputError
-from fraudsieve.features import own
-from fraudsieve.features.source import Source
+from fraudsieve.features import row_features
+from fraudsieve.features.history.batch import Source
+from fraudsieve.io import cells
+from fraudsieve.io.read import Table
 from fraudsieve.models import RecallRuleClassifier
 from fraudsieve.papers.protocol import QUICK_TREES, DataSet, Parts, Run, encoded, honestly, measure
 from fraudsieve.report.reproduction import Figures, Line, Reproduction, Sheet
@@ -102,7 +102,7 @@ def _closed(frame: pl.DataFrame, label: str, run: Run) -> Parts:
     found, split = honestly(frame, label, run.seed)
     columns = [
         o.compute(found.log)
-        for o in own.choose(Source(found.log, found.roles), split.known, None)
+        for o in row_features.choose(Source(found.log, found.roles), split.known, None)
         if o.is_copy
     ]
     matrix = np.column_stack(

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from fraudsieve.evaluation.data_profile import Amounts, Portrait
 from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.features.feature import number
 from fraudsieve.report import charts, wording
 from fraudsieve.report.charts import Axis, Chart, Line
-from fraudsieve.report.portrait import Amounts, Portrait
 from fraudsieve.report.summary import Selection, Summary
 
 

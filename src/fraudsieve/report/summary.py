@@ -4,12 +4,12 @@ from typing import Any, Literal
 
 import msgspec
 
+from fraudsieve.decisions.policy import Policy
+from fraudsieve.evaluation.data_profile import Portrait
 from fraudsieve.evaluation.drift import Drift
 from fraudsieve.evaluation.metrics import Metrics
-from fraudsieve.evaluation.policy import Policy
 from fraudsieve.evaluation.ranking import Interval
 from fraudsieve.evaluation.sweep import Slice, Stop
-from fraudsieve.report.portrait import Portrait
 
 
 class Part(msgspec.Struct, frozen=True):

@@ -7,15 +7,15 @@ from itertools import chain
 import msgspec
 import polars as pl
 
-from fraudsieve.cards import LONG_NUMBER, mask
-from fraudsieve.data.chargebacks import read_chargebacks
-from fraudsieve.data.log import ID, LABEL, REPORTED, TIME, read_payments
-from fraudsieve.data.read import Data, read_tables
-from fraudsieve.data.tokens import Key
+from fraudsieve.card_numbers import LONG_NUMBER, mask
 from fraudsieve.errors import InputError
+from fraudsieve.io.read import Data, read_tables
 from fraudsieve.kernels import batches
+from fraudsieve.payments.label_files import read_chargebacks
+from fraudsieve.payments.log import ID, LABEL, REPORTED, TIME, read_payments
+from fraudsieve.payments.tokens import Key
 from fraudsieve.serve.intake import LONG, Schema
-from fraudsieve.serve.state import REPEAT, Store, unpacked
+from fraudsieve.store.sqlite import REPEAT, Store, unpacked
 
 # A label from a file replaces an older one from a file. Another time breaks `not null`.
 _NEWER = """(not posted and excluded.label is not null and (label is null

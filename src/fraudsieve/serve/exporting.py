@@ -6,13 +6,13 @@ from pathlib import Path
 
 import polars as pl
 
-from fraudsieve.data.times import Clock
-from fraudsieve.data.tokens import ASSUMED_COLUMN, OWN, STATE_COLUMN, as_exported
 from fraudsieve.durations import UNITS
 from fraudsieve.errors import InputError
+from fraudsieve.io.times import Clock
+from fraudsieve.payments.tokens import ASSUMED_COLUMN, OWN, STATE_COLUMN, as_exported
 from fraudsieve.serve.intake import Schema
-from fraudsieve.serve.pace import Pace, wall_clock
-from fraudsieve.serve.state import REPEAT, TYPES, Store, unpacked
+from fraudsieve.serve.stream_clock import Pace, wall_clock
+from fraudsieve.store.sqlite import REPEAT, TYPES, Store, unpacked
 
 
 def export(state: str | os.PathLike[str]) -> pl.DataFrame:

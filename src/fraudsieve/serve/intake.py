@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from fraudsieve.cards import mask
-from fraudsieve.data.log import MAX_AMOUNT
-from fraudsieve.data.roles import IDENTIFIER, IGNORED, Column, Roles
-from fraudsieve.data.times import Clock
-from fraudsieve.data.tokens import Key
+from fraudsieve.card_numbers import mask
 from fraudsieve.durations import DAY
 from fraudsieve.errors import InputError
-from fraudsieve.serve import fields
-from fraudsieve.serve.fields import FieldError
+from fraudsieve.io.times import Clock
+from fraudsieve.payments.log import MAX_AMOUNT
+from fraudsieve.payments.tokens import Key
+from fraudsieve.schema import values
+from fraudsieve.schema.roles import IDENTIFIER, IGNORED, Column, Roles
+from fraudsieve.schema.values import FieldError
 from fraudsieve.serve.refusals import RequestError
 
 LONG = 1e12
@@ -108,20 +108,20 @@ class Intake:
             column = roles.columns.get(name)
             is_fed = column is not None and roles.left_out.get(name) != IDENTIFIER
             is_same = column is None or not is_fed or column.kind == form.kind
-            read = None if column is None or is_same else fields.reader(column)
-            self.columns.append((name, form.kind, fields.reader(form), read))
+            read = None if column is None or is_same else values.reader(column)
+            self.columns.append((name, form.kind, values.reader(form), read))
 
     def payment(self, given: dict[str, Any]) -> Payment:
         if not self.required <= given.keys():
             given = _flattened(given, self.required)
-        stored, values, roles = {}, {}, self.schema.roles
+        stored, inputs, roles = {}, {}, self.schema.roles
         name = ""
         try:
             for name, kind, read_stored, read_value in self.columns:
                 if name not in given:
                     continue
                 value = read_stored(given[name])
-                values[name] = read_value(given[name]) if read_value else value
+                inputs[name] = read_value(given[name]) if read_value else value
                 if value is None:
                     pass
                 elif kind == "identifier":
@@ -132,17 +132,17 @@ class Intake:
                     value = float(np.float32(value))
                 stored[name] = value
             if name := roles.amount or "":
-                if values[name] is None and given[name] not in (None, ""):
+                if inputs[name] is None and given[name] not in (None, ""):
                     raise FieldError("is not a number. For a payment without one, send null.")
-                if abs(values[name] or 0) > MAX_AMOUNT:
+                if abs(inputs[name] or 0) > MAX_AMOUNT:
                     raise FieldError(f"is beyond the largest amount, {MAX_AMOUNT:,.0f}.")
             time = None
             if roles.time:
                 name = roles.time.name
-                time = _filled(fields.moment(roles.time, [given[n] for n in roles.time.columns]))
+                time = _filled(values.moment(roles.time, [given[n] for n in roles.time.columns]))
         except FieldError as error:
             raise error.about(name) from None
-        return Payment(self.id(given[self.schema.id], self.schema.id), time, stored, values)
+        return Payment(self.id(given[self.schema.id], self.schema.id), time, stored, inputs)
 
     def label(self, given: dict[str, Any]) -> Label:
         if not isinstance(given.get("fraud"), bool | np.bool_):
@@ -153,7 +153,7 @@ class Intake:
         if given.get("time") is not None and (like := roles.label_time or roles.time):
             clock = like if len(like.columns) == 1 else Clock(("time",))
             try:
-                time = _filled(fields.moment(clock, [given["time"]]))
+                time = _filled(values.moment(clock, [given["time"]]))
             except FieldError as error:
                 raise error.about("time") from None
             if self.schema.has_label_times and not clock.unit and time % DAY == 0:
@@ -162,7 +162,7 @@ class Intake:
 
     def id(self, given: Any, name: str) -> str:
         try:
-            text = _filled(fields.identifier(given))
+            text = _filled(values.identifier(given))
             if not text.isprintable():
                 raise FieldError("holds a control character.")
             return self.key.payment_id(text)
@@ -172,7 +172,7 @@ class Intake:
     def names(self, name: str, stored: Sequence[Any]) -> Sequence[Any]:
         """Stored values, as they tell entities apart."""
         kinds = self.schema.roles.columns[name].kind, self.schema.forms[name].kind
-        return list(map(fields.category, stored)) if kinds == ("category", "text") else stored
+        return list(map(values.category, stored)) if kinds == ("category", "text") else stored
 
     def _token(self, text: str) -> str:
         try:

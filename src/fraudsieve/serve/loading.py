@@ -9,14 +9,14 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from fraudsieve.data.times import show
-from fraudsieve.data.tokens import Key
 from fraudsieve.detector.model import Model, Scorer
 from fraudsieve.durations import DAY, NEVER
 from fraudsieve.errors import InputError
+from fraudsieve.features.history.live import Batch, Keyed, Memory
+from fraudsieve.io.times import show
+from fraudsieve.payments.tokens import Key
 from fraudsieve.serve.intake import Intake, Schema
-from fraudsieve.serve.memory import Batch, Keyed, Memory
-from fraudsieve.serve.state import Row, Store
+from fraudsieve.store.sqlite import Row, Store
 
 
 @dataclass

@@ -3,7 +3,7 @@
 from importlib.metadata import version
 from typing import Any
 
-from fraudsieve.evaluation.policy import DECISIONS
+from fraudsieve.decisions.policy import DECISIONS
 from fraudsieve.serve.intake import Schema
 from fraudsieve.serve.refusals import MAX_BATCH, MAX_TEXT
 

@@ -11,18 +11,18 @@ from typing import Any, Self, TypedDict
 
 import msgspec
 
-from fraudsieve.data.read import Data
-from fraudsieve.data.times import show
+from fraudsieve.decisions.policy import DECISIONS
 from fraudsieve.detector import Detector, Folder, opened
 from fraudsieve.detector.model import Model
 from fraudsieve.errors import InputError
-from fraudsieve.evaluation.policy import DECISIONS
+from fraudsieve.io.read import Data
+from fraudsieve.io.times import show
 from fraudsieve.serve.backfill import backfill
 from fraudsieve.serve.intake import Label, Payment, Schema
 from fraudsieve.serve.loading import Serving, check_columns, check_history, remembered
-from fraudsieve.serve.pace import Pace, wall_clock
 from fraudsieve.serve.refusals import RequestError, as_items, in_item
-from fraudsieve.serve.state import Row, Store
+from fraudsieve.serve.stream_clock import Pace, wall_clock
+from fraudsieve.store.sqlite import Row, Store
 
 logger = logging.getLogger(__name__)
 

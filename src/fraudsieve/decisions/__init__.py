@@ -1,0 +1,1 @@
+"""From a batch of payments to scores, actions and reasons."""

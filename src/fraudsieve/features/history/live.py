@@ -1,0 +1,191 @@
+"""The look-back in memory, from which a model's features are computed as payments come."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fraudsieve.arrays import Codes, Floats, Ints, Matrix
+from fraudsieve.durations import DAY, NEVER
+from fraudsieve.features.families import FAMILIES
+from fraudsieve.features.history import live_index
+from fraudsieve.features.history.interface import Histories, Judge, Series
+from fraudsieve.features.history.live_index import NOBODY, Arrivals, Shelf
+from fraudsieve.features.history.timeline import Frauds, Timeline
+from fraudsieve.features.plan import Plan
+from fraudsieve.kernels import in_parallel, kernel
+from fraudsieve.schema.roles import Entity, Roles
+
+LATENESS = 14 * DAY
+"""How much more than the look-back is kept, for payments that come late."""
+
+_POSITIVE = 2**63 - 1
+_WORTH_THREADS = 5000  # payments
+
+
+@dataclass
+class Batch:
+    """`Payments` in plain lists, which for a few rows are far quicker than a frame."""
+
+    row: Ints
+    """Their numbers in the store."""
+    time: Ints
+    known_at: Ints
+    values: dict[str, Any]
+    """The columns as the model reads them."""
+    names: dict[str, Sequence[Any]]
+    """The columns that make entities, with ids as tokens."""
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def numbers(self, name: str | None) -> Floats:
+        return np.asarray(self.values[name] if name else [None] * len(self), np.float64)
+
+    def looked_up(self, name: str, known: dict[str, float], other: float) -> Floats:
+        return np.array([np.nan if v is None else known.get(v, other) for v in self.values[name]])
+
+
+class Memory:
+    """`clock` tells the time around which payments are now arriving."""
+
+    def __init__(self, plan: Plan, roles: Roles, clock: Callable[[], int]) -> None:
+        self.plan, self.roles, self.clock = plan, roles, clock
+        self.look_back = plan.look_back(roles.delay)
+        self._lock = threading.Lock()
+        self.complete_from = -NEVER
+        """Earlier payments may have been dropped."""
+        wanted: dict[Entity, list[Series]] = {}
+        for block in plan.blocks:
+            family = FAMILIES[block.family]
+            wanted.setdefault(block.entity, []).extend(filter(None, [family.series]))
+            if family.of_payer is not None and roles.holder:
+                wanted.setdefault(roles.holder, []).extend(family.of_payer)
+        self.parts = sorted({name for entity in wanted for name in entity})
+
+        # Where each series stands among the totals of each entity's shelf.
+        self.axes: dict[Entity, dict[Series, slice]] = {entity: {} for entity in wanted}
+        self.shelves: dict[Entity, Shelf] = {}
+        none = np.empty(0, np.int64)
+        nothing = Batch(none, none, none, dict.fromkeys(roles.columns, ()), {})
+        for entity, axes in self.axes.items():
+            count = 0
+            for series in dict.fromkeys(wanted[entity]):
+                axes[series] = slice(count, count + len(series(nothing, roles)))
+                count = axes[series].stop
+            self.shelves[entity] = Shelf.empty(count)
+
+    @property
+    def wanted_from(self) -> int:
+        return self.clock() - self.look_back - LATENESS
+
+    def repack(self, entity: Entity, since: int, coming: int = 0) -> None:
+        """Drop an entity's payments from before `since`, and make room for more."""
+        self.shelves[entity], has_expired = self.shelves[entity].repacked(since, coming)
+        if has_expired:
+            with self._lock:
+                self.complete_from = max(self.complete_from, since)
+
+    def keyed(self, batch: Batch) -> "Keyed":
+        return Keyed(self, batch)
+
+
+class Keyed:
+    """A batch with its entities' keys, and what a memory can do with it."""
+
+    def __init__(self, memory: Memory, batch: Batch) -> None:
+        self.memory, self.batch = memory, batch
+        hashes = {name: _hashes(batch.names[name]) for name in memory.parts}
+        self.keys = {entity: self._keys(entity, hashes) for entity in memory.shelves}
+        payer = self.keys.get(memory.roles.holder or (), batch.row)
+        self.arrivals = Arrivals(batch.row.astype(np.int32), batch.time, batch.known_at, payer)
+
+    def add(self) -> None:
+        memory = self.memory
+        wanted = {series for axes in memory.axes.values() for series in axes}
+        computed = {series: series(self.batch, memory.roles) for series in wanted}
+
+        def put(entity: Entity) -> None:
+            keys = self.keys[entity]
+            axes = [axis for series in memory.axes[entity] for axis in computed[series]]
+            values = np.array(axes).reshape(len(axes), len(keys))
+            order = keys.argsort(kind="stable")  # many payments then fill one stretch at a time
+            while True:
+                done = live_index.insert(memory.shelves[entity], keys, self.arrivals, values, order)
+                if not len(order := order[done:]):
+                    break
+                # No payment of this batch may lose its history while it is being scored.
+                since = min(memory.wanted_from, int(self.batch.time.min()) - memory.look_back)
+                memory.repack(entity, since, coming=len(order))
+
+        in_parallel(put, self.keys, threads=len(self.batch) >= _WORTH_THREADS)
+
+    def remove(self) -> None:
+        for entity, keys in self.keys.items():
+            live_index.remove(self.memory.shelves[entity], keys, self.arrivals)
+
+    def relabel(self) -> None:
+        for entity, keys in self.keys.items():
+            live_index.relabel(self.memory.shelves[entity], keys, self.arrivals)
+
+    def features(self) -> Matrix:
+        """Of payments that have been added."""
+
+        def histories(entity: Entity) -> Histories:
+            return _histories(self.memory, entity, self.keys[entity], *self.arrivals[:2])
+
+        return self.memory.plan.compute(self.batch, histories)
+
+    def _keys(self, entity: Entity, hashes: dict[str, Ints]) -> Ints:
+        """Blanks count as `Source.codes` says."""
+        keys = hashes[entity[0]]
+        for name in entity[1:]:
+            keys = _paired(keys, hashes[name], self.memory.roles.columns[name].kind == "identifier")
+        return keys
+
+
+def _hashes(values: Sequence[Any]) -> Ints:
+    """63 bits of a hash that never leaves the process."""
+    return np.array([NOBODY if v is None else hash(str(v)) & _POSITIVE for v in values], np.int64)
+
+
+@kernel
+def _paired(left: Ints, right: Ints, blank_is_nobody: bool) -> Ints:
+    nobody = (left == NOBODY) | ((right == NOBODY) & blank_is_nobody)
+    return np.where(nobody, NOBODY, (left * 0x2545F4914F6CDD1D + right) & _POSITIVE)
+
+
+def _histories(memory: Memory, entity: Entity, keys: Ints, rows: Codes, times: Ints) -> Histories:
+    timeline = memory.shelves[entity].timeline(keys, rows, times)
+    return Histories([_Shelved(memory, entity, timeline)], (keys == NOBODY).nonzero()[0])
+
+
+class _Shelved:
+    """A `History` that stands ready on a shelf."""
+
+    def __init__(self, memory: Memory, entity: Entity, timeline: Timeline) -> None:
+        self.memory, self.entity, self.timeline = memory, entity, timeline
+        self.shelf, self.delay = memory.shelves[entity], memory.roles.delay
+
+    @property
+    def frauds(self) -> Frauds:
+        return self.shelf.frauds
+
+    @property
+    def payers(self) -> Ints:
+        return self.shelf.payer
+
+    def totals(self, series: Series) -> Ints:
+        return self.shelf.totals[self.memory.axes[self.entity][series]]
+
+    def excuse(self, judge: Judge, window: int) -> None:
+        own, holder = self.shelf, self.memory.roles.holder
+        found = live_index.frauds_in_reach(self.timeline, own.before, self.delay, window)
+        if holder and len(found):
+            found = np.unique(found) if len(self.timeline.asked) > 1 else found
+            payers = _histories(
+                self.memory, holder, own.payer[found], own.row[found], own.time[found]
+            )
+            own.excused[found] = judge(payers, len(found), window)

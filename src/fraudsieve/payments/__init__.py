@@ -1,0 +1,1 @@
+"""Typed payments: the log, its labels, its entities, and what is kept private."""

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from scipy.stats import norm
+from sklearn.metrics import precision_recall_curve
+
+from fraudsieve import InputError
+from fraudsieve.decisions.policy import ALLOW, BLOCK, REVIEW, choose_policy
+from fraudsieve.durations import DAY
+from fraudsieve.evaluation.held_out import hold_out
+from fraudsieve.settings import Goal
+
+
+def rows(seed=0, attacks=150, size=5, genuine=3000):
+    """Fraud scores are N(3, 1), mostly shared within an attack; genuine ones are N(0, 1).
+
+    They are then squeezed into probabilities by the normal distribution's CDF of a quarter.
+    """
+    rng = np.random.default_rng(seed)
+    attacks = rng.poisson(attacks)
+    attack = np.repeat(np.arange(attacks), 1 + rng.poisson(size - 1, attacks))
+    frauds = 3 + 0.8 * rng.normal(size=attacks)[attack] + 0.6 * rng.normal(size=len(attack))
+    score = np.concatenate([frauds, rng.normal(size=genuine)])
+    card = np.concatenate([attack, np.full(genuine, -1)]).astype(np.int32)
+    time = rng.integers(10, size=len(score)) * DAY
+    return hold_out(norm.cdf(score / 4), card >= 0, np.full(len(score), 10.0), time, [card])
+
+
+def test_the_default_threshold_has_the_best_f1():
+    held = rows()
+    alert = choose_policy(Goal(), held).decide(held.score, None) != ALLOW
+    precision, recall, _ = precision_recall_curve(held.fraud, held.score)
+    best = np.max(2 * precision * recall / (precision + recall))
+    assert 2 * (alert & held.fraud).sum() / (alert.sum() + held.fraud.sum()) == pytest.approx(best)
+
+
+@pytest.mark.parametrize("size", [1, 8])
+def test_the_recall_promise_holds_nine_times_in_ten_without_waste(size):
+    thresholds = [
+        choose_policy(Goal(recall=0.9), rows(seed, size=size)).threshold for seed in range(200)
+    ]
+    true_recall = norm.sf(4 * norm.ppf(thresholds), loc=3)
+    assert 0.87 <= np.mean(true_recall >= 0.9) <= 0.99
+    assert np.median(true_recall) < 0.95
+
+
+def test_the_precision_promise_holds_nine_times_in_ten():
+    thresholds = [choose_policy(Goal(precision=0.8), rows(seed)).threshold for seed in range(200)]
+    hits, false_alarms = (
+        750 * norm.sf(4 * norm.ppf(thresholds), loc=3),
+        3000 * norm.sf(4 * norm.ppf(thresholds)),
+    )
+    assert 0.87 <= np.mean(hits / (hits + false_alarms) >= 0.8) <= 0.99
+
+
+def test_many_frauds_in_few_attacks_cannot_promise():
+    assert choose_policy(Goal(recall=0.9), rows(attacks=8, size=40)).promised is False
+    assert choose_policy(Goal(recall=0.9), rows(attacks=320, size=1)).promised is True
+
+
+def test_a_precision_out_of_reach_is_refused():
+    with pytest.raises(InputError, match=r"--precision 0.999 is out of reach.*at most 0.9"):
+        choose_policy(Goal(precision=0.999), rows())
+
+
+def test_alerts_per_day():
+    held = rows()
+    assert choose_policy(Goal(alerts_per_day=30), held).decide(held.score, None).sum() == 300
+
+
+def test_a_review_cost_weighs_the_amount():
+    policy = choose_policy(Goal(review_cost=5), rows())
+    decisions = policy.decide(np.array([0.9, 0.01, 0.01]), np.array([2.0, 1000, 100]))
+    assert decisions.tolist() == [ALLOW, REVIEW, ALLOW]
+
+
+def test_nothing_is_blocked_unless_asked():
+    held = rows()
+    assert BLOCK not in choose_policy(Goal(), held).decide(held.score, None)
+    blocked = choose_policy(Goal(block_precision=0.95), held).decide(held.score, None) == BLOCK
+    assert held.fraud[blocked].mean() > 0.95

@@ -1,0 +1,79 @@
+from datetime import UTC, datetime
+
+import polars as pl
+import pytest
+
+from fraudsieve import InputError
+from fraudsieve.io.times import Clock, read_times
+from fraudsieve.payments.loading import survey
+from fraudsieve.settings import Hints
+
+MOMENTS = [datetime(2019, 4, 30, 9, 5, tzinfo=UTC), datetime(2019, 5, 1, 15, 0, tzinfo=UTC)]
+SECONDS = [int(moment.timestamp()) for moment in MOMENTS]
+
+
+def seconds(columns, **hints):
+    return (survey(pl.DataFrame(columns), Hints(**hints)).log.time // 1_000_000).tolist()
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"time": MOMENTS},
+        {"time": ["2019-04-30 09:05:00", "2019-05-01T15:00"]},
+        {"time": ["2019-04-30T09:05:00Z", "2019-05-01T17:00:00.000+02:00"]},
+        {"time": ["30/04/19 09:05", "01/05/19 15:00"]},
+        {"time": ["4/30/2019 9:05 AM", "5/1/2019 3:00 PM"]},
+        {"time": ["30.04.2019 09:05", "01.05.2019 15:00"]},
+        {"time": ["30-Apr-19 09:05", "01-May-19 15:00"]},
+        {"date": ["30/04/2019", "01/05/2019"], "time": ["09:05:00", "15:00:00"]},
+        {"Year": [2019, 2019], "Month": [4, 5], "Day": [30, 1], "Time": ["09:05", "15:00"]},
+        {"date": ["2019-04-30", "2019-05-01"], "hour": [9, 15], "minute": [5, 0]},
+        {"TXN_DATE": [20190430, 20190501], "TXN_TIME": [90500, 150000]},
+        {"date": ["2019-04-30", "2019-05-01"], "time": ["0905", "1500"]},
+        {"timestamp": SECONDS},
+        {"timestamp": [str(1000 * second) for second in SECONDS]},
+        {"c3": SECONDS},
+    ],
+    ids=str,
+)
+def test_the_same_instants_however_they_are_written(columns):
+    assert seconds(columns) == SECONDS
+
+
+def test_day_against_month_is_never_guessed():
+    unsettled = {"date": ["01/05/19", "02/05/19"]}
+    with pytest.raises(InputError, match="--time-format"):
+        seconds(unsettled)
+    first, second = seconds(unsettled, time_format="%d/%m/%y")
+    assert second - first == 86_400
+
+
+def test_a_year_in_front_is_not_taken_for_a_day():
+    with pytest.raises(InputError, match="--time-format"):
+        seconds({"date": ["19-04-30", "19-05-01"]})
+
+
+def test_a_remembered_format_reads_one_row_and_iso_too():
+    clock = Clock(("time",), format="%d/%m/%y")
+    for written in ("01/05/19 15:00", "2019-05-01 15:00:00"):
+        assert read_times(pl.DataFrame({"time": [written]}), clock)[0] == SECONDS[1] * 1_000_000
+
+
+def test_a_counted_time_needs_its_unit():
+    with pytest.raises(InputError, match="--time-unit"):
+        seconds({"step": [0, 1, 2]})
+    assert seconds({"step": [0, 1, 2]}, time_unit="h") == [0, 3600, 7200]
+
+
+@pytest.mark.parametrize("bad", ["2019-02-30 10:00", "soon", None])
+def test_a_bad_time_is_named_with_its_row(bad):
+    with pytest.raises(InputError, match="column 'time', row 3"):
+        seconds({"time": ["2019-04-30 09:05", "2019-05-01 15:00", bad], "amount": [1, 2, 3]})
+
+
+def test_a_time_in_an_unknown_format_is_not_passed_over():
+    written = {"time": ["30Apr2019:09:05:00", "01May2019:15:00:00"]}
+    with pytest.raises(InputError, match="--time-format"):
+        seconds(written)
+    assert seconds(written, time_format="%d%b%Y:%H:%M:%S") == SECONDS

@@ -1,0 +1,62 @@
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import fraudsieve
+from fraudsieve.durations import DAY
+from fraudsieve.payments.loading import survey
+from fraudsieve.settings import Hints
+
+TAIL = pl.col("time") > pl.col("time").max() - timedelta(days=20)
+FRAUD = pl.col("is_fraud") == 1
+
+
+@pytest.fixture(scope="module")
+def log():
+    return fraudsieve.simulate(60_000, days=120, seed=2)
+
+
+def cut_days(frame):
+    found = survey(frame, Hints())
+    return (found.log.time[-1] - found.log.time[found.usable[-1]]) / DAY, " ".join(found.notes)
+
+
+def with_label_times(log, exported):
+    lag = pl.Series(np.random.default_rng(0).uniform(10, 21, len(log)) * DAY).cast(pl.Int64)
+    reported = pl.col("time") + pl.duration(microseconds=lag)
+    known = FRAUD & (reported <= pl.col("time").max() + timedelta(days=exported))
+    return log.with_columns(is_fraud=known, reported_at=pl.when(known).then(reported))
+
+
+def test_a_fully_labelled_tail_is_used_unless_a_lull_looks_like_a_lag():
+    used = [cut_days(fraudsieve.simulate(30_000, seed=seed)) == (0, "") for seed in range(20)]
+    assert sum(used) >= 19
+
+
+def test_label_times_show_whether_the_tail_is_complete(log):
+    days, note = cut_days(with_label_times(log, exported=0))
+    assert days == pytest.approx(20, abs=1.5)
+    assert "label times" in note
+    assert cut_days(with_label_times(log, exported=60)) == (0, "")
+
+
+@pytest.mark.parametrize("blank", [TAIL, TAIL & ~FRAUD])
+def test_a_tail_of_blanks_is_not_used(log, blank):
+    days, note = cut_days(log.with_columns(pl.when(~blank).then("is_fraud")))
+    assert days == pytest.approx(20, abs=0.1)
+    assert "blank" in note
+
+
+def test_scattered_blanks_cut_nothing(log):
+    frame = log.with_columns(pl.when(pl.int_range(pl.len()) % 7 > 0).then("is_fraud"))
+    found = survey(frame, Hints())
+    assert len(found.usable) == frame["is_fraud"].count()
+
+
+def test_a_fall_in_the_fraud_rate_is_not_used(log):
+    missing = TAIL & (pl.int_range(pl.len()) % 8 > 0)
+    days, note = cut_days(log.with_columns(is_fraud=FRAUD & ~missing))
+    assert days == pytest.approx(20, abs=3)
+    assert "fraud rate falls" in note
