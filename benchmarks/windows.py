@@ -14,11 +14,11 @@ import numpy as np
 import polars as pl
 
 from fraudsieve.durations import DAY, NEVER, SECOND
-from fraudsieve.features.families import Block
+from fraudsieve.features.families import FeatureGroup
 from fraudsieve.features.history.batch import Source
 from fraudsieve.features.plan import Plan
 from fraudsieve.payments.log import Log
-from fraudsieve.schema.roles import Column, Roles
+from fraudsieve.schema.roles import Column, Schema
 
 DAYS = (1, 7, 30)
 DELAY = 7
@@ -41,7 +41,13 @@ def grown(frame: pl.DataFrame, rows: int) -> pl.DataFrame:
 def with_fraudsieve(frame: pl.DataFrame) -> list[np.ndarray]:
     """The product's own blocks, which compute seven further features on the way."""
     windows = tuple(days * DAY for days in DAYS)
-    plan = Plan([], [Block("velocity", ("card",), windows), Block("risk", ("terminal",), windows)])
+    plan = Plan(
+        [],
+        [
+            FeatureGroup("velocity", ("card",), windows),
+            FeatureGroup("known_fraud", ("terminal",), windows),
+        ],
+    )
     log = Log(
         frame.select("card", "terminal", "amount"),
         time=frame["t"].to_numpy() * SECOND,
@@ -49,10 +55,10 @@ def with_fraudsieve(frame: pl.DataFrame) -> list[np.ndarray]:
         reported=np.full(len(frame), NEVER),
         delay=DELAY * DAY,
     )
-    roles = Roles(
+    schema = Schema(
         amount="amount", columns=dict.fromkeys(["card", "terminal"], Column("identifier"))
     )
-    matrix = plan.build(Source(log, roles), np.arange(len(frame)))
+    matrix = plan.build(Source(log, schema), np.arange(len(frame)))
     return [matrix[:, column] for column in (*range(6), *range(8, 14))]
 
 

@@ -60,9 +60,9 @@ def compare(
     def measure(recipe: Recipe, method: Method) -> Metrics:
         training.check_recipe(recipe, given)
         fitted, _ = Learner(recipe, method, features.plan, seed).learn(*rows)
-        scorer, _ = training.tune(features, fitted, given)
-        scored = scorer.score(features.test)
-        return judged(scored.score, scorer.policy)
+        pipeline, _ = training.tune(features, fitted, given)
+        scored = pipeline.score(features.test)
+        return judged(scored.score, pipeline.policy)
 
     never = Policy(goal="flag nothing", threshold=1)
     nothing = judged(np.zeros(len(split.test)), never)
@@ -78,7 +78,7 @@ def compare(
         entries.append(Entry(name, options, metrics, time.perf_counter() - start, failure))
         on_entry(entries[-1])
     entries.sort(key=lambda entry: -entry.metrics.average_precision if entry.metrics else 0)
-    layout = summaries.layout(found._replace(roles=features.source.roles))
+    layout = summaries.layout(found._replace(schema=features.source.schema))
     return Leaderboard(
         entries, summaries.parts(found.log, split), layout, found.notes + split.notes
     )

@@ -13,14 +13,14 @@ from fraudsieve.features.history.batch import Source
 from fraudsieve.features.plan import Plan, make_plan
 from fraudsieve.features.table import FeatureTable
 from fraudsieve.io.read import Data, scan_tables
-from fraudsieve.payments.loading import survey, survey_scans
-from fraudsieve.report.summary import Layout
+from fraudsieve.payments.loading import load_log, load_scans
+from fraudsieve.report.summary import Inspection
 from fraudsieve.settings import Hints
 
 
-def inspect(data: Data, *, labels: Data | None = None, **hints: Any) -> Layout:
+def inspect(data: Data, *, labels: Data | None = None, **hints: Any) -> Inspection:
     """The roles that training would find, and what it would leave out. Takes the `Hints`."""
-    return summaries.layout(survey(data, Hints(**hints), labels))
+    return summaries.layout(load_log(data, Hints(**hints), labels))
 
 
 def build_features(data: Data, *, labels: Data | None = None, **hints: Any) -> Any:
@@ -30,17 +30,19 @@ def build_features(data: Data, *, labels: Data | None = None, **hints: Any) -> A
     entities are therefore those that names or `entity` give, and none are searched for.
     """
     scans = scan_tables(data)
-    found = survey_scans(list(scans), Hints(**hints), labels, None)
-    source = Source(found.log, found.roles)
-    tables = [scan.only([found.roles.id or ""]).read() for scan in scans]
+    found = load_scans(list(scans), Hints(**hints), labels, None)
+    source = Source(found.log, found.schema)
+    tables = [scan.only([found.schema.id or ""]).read() for scan in scans]
     frame = as_frame(derived_plan(source, found.usable), source, found.places)
-    ids = output_columns.ids(tables, found.roles, np.arange(len(frame)))
+    ids = output_columns.ids(tables, found.schema, np.arange(len(frame)))
     return output_columns.like_input(ids.hstack(frame), data)
 
 
 def derived_plan(source: Source, rows: Ints) -> Plan:
     whole = make_plan(source, rows)
-    plan = Plan([own for own in whole.own if not own.is_copy], whole.blocks)
+    plan = Plan(
+        [row_feature for row_feature in whole.row_features if not row_feature.is_copy], whole.groups
+    )
     if not plan.width:
         raise InputError("Features need a time or an amount. Name them with --time and --amount.")
     return plan
@@ -50,4 +52,6 @@ def as_frame(plan: Plan, source: Source, places: Ints) -> pl.DataFrame:
     rows, picks = np.unique(places, return_inverse=True)
     matrix, names = FeatureTable(plan, source, rows).take(), [f.name for f in plan.features()]
     columns = zip(names, matrix.T, strict=True)
-    return pl.DataFrame([pl.Series(name, own[picks], nan_to_null=True) for name, own in columns])
+    return pl.DataFrame(
+        [pl.Series(name, row_feature[picks], nan_to_null=True) for name, row_feature in columns]
+    )

@@ -103,7 +103,7 @@ def test_a_moved_threshold_is_the_one_that_training_would_have_set(past, tmp_pat
     moved = fraudsieve.load(tmp_path).set_goal(recall=0.6)
     for part in ("policy", "metrics", "sweep", "misses", "breakdowns"):
         assert getattr(moved.summary_, part) == getattr(trained.summary_, part)
-    assert moved.model_.scorer.name == trained.model_.scorer.name
+    assert moved.model_.pipeline.name == trained.model_.pipeline.name
 
 
 def test_a_refitted_model_promises_nothing_and_blocking_stays(detector):

@@ -3,12 +3,12 @@ import pytest
 
 from fraudsieve.detector.training import split_rows
 from fraudsieve.durations import DAY
-from fraudsieve.payments.loading import survey
+from fraudsieve.payments.loading import load_log
 from fraudsieve.settings import Hints
 
 
 def split_of(frame):
-    found = survey(frame, Hints())
+    found = load_log(frame, Hints())
     return found.log, split_rows(found, seed=0)
 
 

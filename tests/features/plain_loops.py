@@ -148,10 +148,10 @@ def angle(point, others):
     return math.acos(max(-1, min(1, cosine)))
 
 
-def features(log, payment, blocks, delay):
+def features(log, payment, groups, delay):
     out = []
-    for block in blocks:
-        view = View(log, payment, block.entity, delay)
-        values = getattr(view, block.family)(block.windows)
+    for group in groups:
+        view = View(log, payment, group.entity, delay)
+        values = getattr(view, group.family)(group.windows)
         out += [NAN] * len(values) if view.is_blank else values
     return out

@@ -9,26 +9,26 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fraudsieve.durations import DAY, HOUR
-from fraudsieve.features.families import FAMILIES, Block
+from fraudsieve.features.families import FAMILIES, FeatureGroup
 from fraudsieve.features.history.batch import Source
 from fraudsieve.features.history.timeline import LABEL_CAP
 from fraudsieve.features.plan import Plan
 from fraudsieve.io.read import Table
-from fraudsieve.io.times import Clock
+from fraudsieve.io.times import TimeColumn
 from fraudsieve.payments.log import read_log
-from fraudsieve.schema.roles import Column, Roles
+from fraudsieve.schema.roles import Column, Schema
 
-BLOCKS = [
-    Block("velocity", ("card",), (HOUR, DAY, 3 * DAY)),
-    Block("velocity", ("card", "shop"), (2 * DAY,)),
-    Block("habit", ("card",), (DAY, 4 * DAY)),
-    Block("hours", ("card",), (3 * DAY,)),
-    Block("travel", ("card",), (3 * DAY,)),
-    Block("risk", ("shop",), (DAY, 4 * DAY)),
-    Block("blame", ("shop",), (2 * DAY,)),
-    Block("sharing", ("shop",), (2 * DAY,)),
+GROUPS = [
+    FeatureGroup("velocity", ("card",), (HOUR, DAY, 3 * DAY)),
+    FeatureGroup("velocity", ("card", "shop"), (2 * DAY,)),
+    FeatureGroup("usual_amount", ("card",), (DAY, 4 * DAY)),
+    FeatureGroup("time_of_day", ("card",), (3 * DAY,)),
+    FeatureGroup("travel", ("card",), (3 * DAY,)),
+    FeatureGroup("known_fraud", ("shop",), (DAY, 4 * DAY)),
+    FeatureGroup("compromise_risk", ("shop",), (2 * DAY,)),
+    FeatureGroup("other_payers", ("shop",), (2 * DAY,)),
 ]
-PLAN = Plan([], BLOCKS)
+PLAN = Plan([], GROUPS)
 SCHEMA = {"time": int, "card": str, "shop": str, "amount": float, "label": int, "reported": int}
 SCHEMA |= {"latitude": float, "longitude": float}
 
@@ -53,14 +53,14 @@ logs = st.lists(payments(), min_size=15, max_size=40)
 delays = st.sampled_from([0, DAY, 2 * DAY])
 
 
-def roles_with(delay):
-    return Roles(
+def schema_with(delay):
+    return Schema(
         label="label",
-        time=Clock(("time",), "us"),
-        label_time=Clock(("reported",), "us"),
+        time=TimeColumn(("time",), "us"),
+        label_time=TimeColumn(("reported",), "us"),
         amount="amount",
         delay=delay,
-        holder=("card",),
+        payer=("card",),
         place=("latitude", "longitude"),
         columns=dict.fromkeys(["card", "shop"], Column("identifier"))
         | dict.fromkeys(["amount", "latitude", "longitude"], Column("number")),
@@ -68,26 +68,26 @@ def roles_with(delay):
 
 
 def build(log, delay, rows=slice(None), plan=PLAN):
-    roles = roles_with(delay)
-    typed, places = read_log([Table("log", pl.DataFrame(log, SCHEMA, orient="row"))], roles)
-    return plan.build(Source(typed, roles), places[rows])
+    schema = schema_with(delay)
+    typed, places = read_log([Table("log", pl.DataFrame(log, SCHEMA, orient="row"))], schema)
+    return plan.build(Source(typed, schema), places[rows])
 
 
-def assert_agrees_with_loops(log, delay, rows, blocks):
-    fast = build(log, delay, rows, Plan([], blocks))
-    slow = [plain_loops.features(log, payment, blocks, delay) for payment in log[rows]]
+def assert_agrees_with_loops(log, delay, rows, groups):
+    fast = build(log, delay, rows, Plan([], groups))
+    slow = [plain_loops.features(log, payment, groups, delay) for payment in log[rows]]
     # The angle between nearly equal points is good to a few decimetres, or km/h over a minute.
-    slack = [0.05 if "km_" in feature.name else 2e-4 for feature in Plan([], blocks).features()]
+    slack = [0.05 if "km_" in feature.name else 2e-4 for feature in Plan([], groups).features()]
     assert np.isclose(fast, slow, rtol=1e-4, atol=slack, equal_nan=True).all()
 
 
 def test_every_family_is_held_to_these_properties():
-    assert {block.family for block in BLOCKS} == set(FAMILIES)
+    assert {group.family for group in GROUPS} == set(FAMILIES)
 
 
 @given(logs, delays)
 def test_kernels_agree_with_plain_loops(log, delay):
-    assert_agrees_with_loops(log, delay, slice(None), BLOCKS)
+    assert_agrees_with_loops(log, delay, slice(None), GROUPS)
 
 
 def test_kernels_agree_with_plain_loops_past_their_caps():
@@ -106,7 +106,7 @@ def test_kernels_agree_with_plain_loops_past_their_caps():
         for time in sorted((rng.integers(300, size=4 * LABEL_CAP) * (DAY // 100)).tolist())
     ]
     assert_agrees_with_loops(
-        log, DAY, slice(-600, None, 150), [b for b in BLOCKS if b.family != "blame"]
+        log, DAY, slice(-600, None, 150), [b for b in GROUPS if b.family != "compromise_risk"]
     )
 
 
@@ -134,10 +134,10 @@ def test_unknown_labels_never_change_a_feature(log, delay, other):
     np.testing.assert_array_equal(build(list(map(relabelled, log)), delay)[0], build(log, delay)[0])
 
 
-@pytest.mark.parametrize("block", BLOCKS, ids=lambda block: block.family)
+@pytest.mark.parametrize("block", GROUPS, ids=lambda group: group.family)
 @given(logs, delays)
-def test_history_past_the_look_back_never_changes_a_feature(block, log, delay):
-    log, plan = sorted(log, key=lambda p: -p.time), Plan([], [block])
+def test_history_past_the_look_back_never_changes_a_feature(group, log, delay):
+    log, plan = sorted(log, key=lambda p: -p.time), Plan([], [group])
     cut = [p for p in log if p.time >= log[0].time - plan.look_back(delay)]
     np.testing.assert_array_equal(build(cut, delay, plan=plan)[0], build(log, delay, plan=plan)[0])
 
@@ -152,7 +152,7 @@ def test_one_payment_asked_alone_gets_the_batchs_features(log, delay):
 def test_a_label_that_arrives_on_day_30_is_unknown_on_day_10():
     fraud = Payment(DAY, "c", "s", 5.0, 1, 30 * DAY, None, 0.0)
     log = [fraud, *(fraud._replace(time=day * DAY, label=0, reported=None) for day in (10, 30))]
-    plan = Plan([], [Block("risk", ("shop",), (90 * DAY,))])
+    plan = Plan([], [FeatureGroup("known_fraud", ("shop",), (90 * DAY,))])
     assert build(log, 7 * DAY, plan=plan)[1:, 0].tolist() == [0, 0.5]
 
 

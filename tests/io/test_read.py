@@ -6,7 +6,7 @@ import pytest
 
 from fraudsieve import InputError
 from fraudsieve.io.read import read_tables
-from fraudsieve.payments.loading import survey
+from fraudsieve.payments.loading import load_log
 from fraudsieve.settings import Hints
 
 
@@ -17,9 +17,9 @@ def test_every_kind_of_file_gives_the_same_log(past, tmp_path):
     frame.write_parquet(tmp_path / "a[1].parquet")
     frame.write_ndjson(tmp_path / "a.jsonl")
     (tmp_path / "A.CSV.gz").write_bytes(gzip.compress(frame.write_csv().encode()))
-    expected = survey(frame, Hints()).log
+    expected = load_log(frame, Hints()).log
     for source in [*tmp_path.iterdir(), pd.DataFrame(frame.to_dict(as_series=False)), frame.lazy()]:
-        log = survey(source, Hints()).log
+        log = load_log(source, Hints()).log
         assert log.frame.equals(expected.frame), source
         assert log.time.tolist() == expected.time.tolist()
 
@@ -33,7 +33,7 @@ def test_a_folder_is_its_data_files(tmp_path):
 
 def test_a_late_fraction_is_read_as_written(tmp_path):
     (tmp_path / "a.csv").write_text("size\n" + "1\n2\n" * 75_000 + "1.5\n1e+05\n")
-    assert survey(tmp_path, Hints()).log.frame["size"].sum() == 225_000 + 100_001.5
+    assert load_log(tmp_path, Hints()).log.frame["size"].sum() == 225_000 + 100_001.5
 
 
 def test_one_card_in_three_kinds_of_file_is_one_entity(tmp_path):
@@ -42,7 +42,7 @@ def test_one_card_in_three_kinds_of_file_is_one_entity(tmp_path):
     (tmp_path / "b.csv").write_text(f"card_id,amount\n{card},2\n{card + 8},3\n")
     lines = f'{{"card_id": {card}, "amount": 4}}\n{{"card_id": "{card}", "amount": 5}}\n'
     (tmp_path / "c.jsonl").write_text(lines)
-    log = survey(tmp_path, Hints()).log.frame.sort("amount")
+    log = load_log(tmp_path, Hints()).log.frame.sort("amount")
     assert (log["card_id"] == log["card_id"][0]).to_list() == [True, True, False, True, True]
 
 
@@ -81,5 +81,5 @@ def test_nullable_long_ids_survive_pandas():
 def test_a_bad_file_is_named_with_the_cause(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=cause) as error:
-        survey(tmp_path / name, Hints())
+        load_log(tmp_path / name, Hints())
     assert name in str(error.value)

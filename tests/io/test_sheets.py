@@ -9,7 +9,7 @@ import fraudsieve
 from fraudsieve import InputError
 from fraudsieve.io import periods
 from fraudsieve.io.read import read_tables, scan_tables
-from fraudsieve.io.times import Clock
+from fraudsieve.io.times import TimeColumn
 
 AMAZON = {"time": "EVENT_TIMESTAMP", "is_fraud": "EVENT_LABEL", "card_id": "ENTITY_ID"}
 AMAZON |= {"payment_id": "EVENT_ID"}
@@ -114,8 +114,8 @@ def test_amazon_fraud_detectors_columns(log, clean):
         LABEL_TIMESTAMP=(pl.col("time") + pl.duration(days=7)).dt.to_string("%Y-%m-%dT%H:%M:%SZ"),
         ENTITY_TYPE=pl.lit("customer"),
     ).rename(AMAZON)
-    roles = ["EVENT_LABEL", "EVENT_TIMESTAMP", "amount", "EVENT_ID", "LABEL_TIMESTAMP"]
-    assert list(fraudsieve.inspect(theirs).roles.values()) == roles
+    schema = ["EVENT_LABEL", "EVENT_TIMESTAMP", "amount", "EVENT_ID", "LABEL_TIMESTAMP"]
+    assert list(fraudsieve.inspect(theirs).schema.values()) == schema
     assert fraudsieve.build_features(theirs).rows() == clean[2]
 
 
@@ -134,7 +134,7 @@ def test_amazon_fraud_detectors_columns(log, clean):
 def test_only_the_rows_between_two_times_are_read(log, tmp_path, time):
     log.with_columns(time).write_parquet(tmp_path / "log.parquet", row_group_size=100)
     start, end = log["time"].to_physical().gather([1000, 3000])
-    table = periods.read_between(*scan_tables(tmp_path), Clock(("time",), "s"), start, end)
+    table = periods.read_between(*scan_tables(tmp_path), TimeColumn(("time",), "s"), start, end)
     assert table.rows.to_list() == list(range(1000, 3000))
 
 
@@ -170,6 +170,6 @@ def test_the_whole_history_settles_its_dates_although_only_some_is_kept(
         for d in (2, 12)
     )
     table = periods.read_between(
-        *scan_tables(history), Clock(("time",), format="%d/%m/%Y"), start, end
+        *scan_tables(history), TimeColumn(("time",), format="%d/%m/%Y"), start, end
     )
     assert len(table.frame) == past["time"].to_physical().is_between(start, end, "left").sum()

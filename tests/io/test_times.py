@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 from fraudsieve import InputError
-from fraudsieve.io.times import Clock, read_times
-from fraudsieve.payments.loading import survey
+from fraudsieve.io.times import TimeColumn, read_times
+from fraudsieve.payments.loading import load_log
 from fraudsieve.settings import Hints
 
 MOMENTS = [datetime(2019, 4, 30, 9, 5, tzinfo=UTC), datetime(2019, 5, 1, 15, 0, tzinfo=UTC)]
@@ -13,7 +13,7 @@ SECONDS = [int(moment.timestamp()) for moment in MOMENTS]
 
 
 def seconds(columns, **hints):
-    return (survey(pl.DataFrame(columns), Hints(**hints)).log.time // 1_000_000).tolist()
+    return (load_log(pl.DataFrame(columns), Hints(**hints)).log.time // 1_000_000).tolist()
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_a_year_in_front_is_not_taken_for_a_day():
 
 
 def test_a_remembered_format_reads_one_row_and_iso_too():
-    clock = Clock(("time",), format="%d/%m/%y")
+    clock = TimeColumn(("time",), format="%d/%m/%y")
     for written in ("01/05/19 15:00", "2019-05-01 15:00:00"):
         assert read_times(pl.DataFrame({"time": [written]}), clock)[0] == SECONDS[1] * 1_000_000
 

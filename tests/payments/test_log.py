@@ -5,7 +5,7 @@ import pytest
 
 from fraudsieve import InputError
 from fraudsieve.durations import DAY
-from fraudsieve.payments.loading import survey
+from fraudsieve.payments.loading import load_log
 from fraudsieve.settings import Hints
 
 
@@ -14,7 +14,7 @@ def frame(*rows, schema=("id", "time", "amount", "is_fraud")):
 
 
 def labels_of(data, labels=None):
-    return survey(data, Hints(), labels).log.label.tolist()
+    return load_log(data, Hints(), labels).log.label.tolist()
 
 
 def test_a_payment_in_two_files_counts_once_and_the_newer_label_wins():
@@ -25,7 +25,7 @@ def test_a_payment_in_two_files_counts_once_and_the_newer_label_wins():
 
 def test_without_ids_payments_match_by_content_and_repeats_stay():
     one = frame(("a", "01", 5, 0), ("b", "01", 5, 0), ("c", "02", 5, 0)).drop("id")
-    found = survey([one, one[1:]], Hints())
+    found = load_log([one, one[1:]], Hints())
     assert len(found.log) == 3
     assert set(found.places[3:]) <= set(found.places[:3])
 
@@ -60,13 +60,13 @@ class TestChargebacks:
         assert labels_of(self.log, listed) == [0, 1, 0]
 
     def test_a_bare_date_is_known_only_once_it_is_over(self):
-        log = survey(self.log, Hints(), pl.DataFrame({"id": [1], "date": ["2025-01-30"]})).log
+        log = load_log(self.log, Hints(), pl.DataFrame({"id": [1], "date": ["2025-01-30"]})).log
         assert log.known_at[0] - log.time[0] == 30 * DAY - 1
 
     def test_ids_that_match_nothing_are_refused_or_counted(self):
         with pytest.raises(InputError, match="No id in --labels"):
             labels_of(self.log, pl.DataFrame({"id": [8]}))
-        notes = survey(self.log, Hints(), pl.DataFrame({"id": [1, 8]})).notes
+        notes = load_log(self.log, Hints(), pl.DataFrame({"id": [1, 8]})).notes
         assert "1 of the ids in --labels match no payment." in notes
 
     def test_they_give_the_log_that_columns_give(self, past):
@@ -74,15 +74,15 @@ class TestChargebacks:
             reported_at=pl.when(is_fraud=1).then(pl.col("time") + timedelta(days=3))
         )
         listed = dated.filter(is_fraud=1).select("payment_id", "reported_at")
-        apart, together = survey(past.drop("is_fraud"), Hints(), listed), survey(dated, Hints())
+        apart, together = load_log(past.drop("is_fraud"), Hints(), listed), load_log(dated, Hints())
         assert apart.log.known_at.tolist() == together.log.known_at.tolist()
-        assert (apart.roles.delay, apart.roles.delay_source) == (3 * DAY, "estimated")
+        assert (apart.schema.delay, apart.schema.delay_source) == (3 * DAY, "estimated")
 
     @pytest.mark.parametrize("copied", [pl.col("time"), pl.col("time").dt.date().alias("date")])
     def test_the_payments_own_time_is_not_a_label_time(self, past, copied):
         listed = past.filter(is_fraud=1).select("payment_id", copied)
-        found = survey(past.drop("is_fraud"), Hints(), listed)
-        assert found.log.known_at.tolist() == survey(past, Hints()).log.known_at.tolist()
+        found = load_log(past.drop("is_fraud"), Hints(), listed)
+        assert found.log.known_at.tolist() == load_log(past, Hints()).log.known_at.tolist()
         assert "the payments' own" in found.notes[1]
 
     def test_the_id_column_is_the_one_that_matches(self):

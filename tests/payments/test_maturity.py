@@ -6,7 +6,7 @@ import pytest
 
 import fraudsieve
 from fraudsieve.durations import DAY
-from fraudsieve.payments.loading import survey
+from fraudsieve.payments.loading import load_log
 from fraudsieve.settings import Hints
 
 TAIL = pl.col("time") > pl.col("time").max() - timedelta(days=20)
@@ -19,7 +19,7 @@ def log():
 
 
 def cut_days(frame):
-    found = survey(frame, Hints())
+    found = load_log(frame, Hints())
     return (found.log.time[-1] - found.log.time[found.usable[-1]]) / DAY, " ".join(found.notes)
 
 
@@ -51,7 +51,7 @@ def test_a_tail_of_blanks_is_not_used(log, blank):
 
 def test_scattered_blanks_cut_nothing(log):
     frame = log.with_columns(pl.when(pl.int_range(pl.len()) % 7 > 0).then("is_fraud"))
-    found = survey(frame, Hints())
+    found = load_log(frame, Hints())
     assert len(found.usable) == frame["is_fraud"].count()
 
 

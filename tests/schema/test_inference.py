@@ -81,7 +81,7 @@ def test_a_misspelt_column_gets_a_suggestion(past):
 )
 def test_what_would_leak_or_be_memorised_is_left_out(past, name, values, reason):
     layout = fraudsieve.inspect(past.with_columns(values.alias(name)))
-    assert reason in layout.left_out[name]
+    assert reason in layout.left_out[name].description
     assert name not in layout.inputs
 
 

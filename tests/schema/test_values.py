@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fraudsieve.io import cells, times
-from fraudsieve.io.times import Clock
+from fraudsieve.io.times import TimeColumn
 from fraudsieve.payments.log import read_column
 from fraudsieve.schema import values
 from fraudsieve.schema.roles import Column
@@ -34,7 +34,7 @@ def test_cells(column, value):
     assert outcome(lambda: values.reader(column)(value)) == expected
 
 
-@pytest.mark.parametrize("clock", [Clock(("t",), format="%d/%m/%Y"), Clock(("t",), "s")])
+@pytest.mark.parametrize("clock", [TimeColumn(("t",), format="%d/%m/%Y"), TimeColumn(("t",), "s")])
 @pytest.mark.parametrize(
     "value",
     ["2025-03-04", "2025-03-04 05:06:07", "2025-03-04T05:06:07.25Z", "2025-03-04T05:06:07-02:30",

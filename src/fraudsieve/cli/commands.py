@@ -12,15 +12,15 @@ import fraudsieve
 from fraudsieve.cli.options import (
     OUTPUT,
     SEED,
-    Aim,
     ClusterAt,
-    Columns,
-    Files,
+    ColumnOptions,
+    DataPaths,
+    GoalOptions,
+    HistoryOptions,
     Json,
     Labels,
-    Method,
     ModelFolder,
-    Past,
+    RecipeOptions,
     Report,
     Seed,
     settings_of,
@@ -63,7 +63,7 @@ def demo(
 
 @app.command(sort_key=1)
 def inspect(
-    data: Files, /, *, hints: Columns = None, labels: Labels = None, json: Json = False
+    data: DataPaths, /, *, hints: ColumnOptions = None, labels: Labels = None, json: Json = False
 ) -> None:
     """Show each column's role, and what would be left out and why."""
     show(fraudsieve.inspect(data, labels=labels, **settings_of(hints)), json)
@@ -71,13 +71,13 @@ def inspect(
 
 @app.command(sort_key=2)
 def train(
-    data: Files,
+    data: DataPaths,
     /,
     *,
     output: Annotated[Path, OUTPUT],
-    hints: Columns = None,
-    goal: Aim = None,
-    recipe: Method | None = None,
+    hints: ColumnOptions = None,
+    goal: GoalOptions = None,
+    recipe: RecipeOptions | None = None,
     labels: Labels = None,
     like: Path | None = None,
     cluster: ClusterAt = None,
@@ -110,11 +110,11 @@ def train(
 @app.command(sort_key=3)
 def score(
     model: ModelFolder,
-    data: Files,
+    data: DataPaths,
     /,
     *,
     output: Annotated[Path | None, OUTPUT] = None,
-    past: Past | None = None,
+    past: HistoryOptions | None = None,
     keep: list[str] | None = None,
     alerts_only: bool = False,
     cluster: ClusterAt = None,
@@ -142,10 +142,10 @@ def score(
 @app.command(sort_key=4)
 def evaluate(
     model: ModelFolder,
-    data: Files,
+    data: DataPaths,
     /,
     *,
-    past: Past | None = None,
+    past: HistoryOptions | None = None,
     against: Path | None = None,
     fail_on_drift: bool = False,
     labels_complete: bool = False,
@@ -175,7 +175,7 @@ def evaluate(
 
 @app.command(sort_key=5)
 def threshold(
-    model: ModelFolder, /, *, goal: Aim = None, best_f1: bool = False, json: Json = False
+    model: ModelFolder, /, *, goal: GoalOptions = None, best_f1: bool = False, json: Json = False
 ) -> None:
     """Move a model's threshold to another goal without retraining, and rewrite its report.
 
@@ -197,7 +197,7 @@ def serve(
     /,
     *,
     state: Path,
-    past: Past | None = None,
+    past: HistoryOptions | None = None,
     host: str = "127.0.0.1",
     port: int = 8000,
 ) -> None:
@@ -234,11 +234,11 @@ def export(state: Path, /, *, output: Annotated[Path, OUTPUT]) -> None:
 
 @app.command(sort_key=8)
 def features(
-    data: Files,
+    data: DataPaths,
     /,
     *,
     output: Annotated[Path, OUTPUT],
-    hints: Columns = None,
+    hints: ColumnOptions = None,
     labels: Labels = None,
     cluster: ClusterAt = None,
 ) -> None:
@@ -259,11 +259,11 @@ def features(
 
 @app.command(sort_key=9)
 def compare(
-    data: Files,
+    data: DataPaths,
     /,
     *,
-    hints: Columns = None,
-    goal: Aim = None,
+    hints: ColumnOptions = None,
+    goal: GoalOptions = None,
     labels: Labels = None,
     report: Report = None,
     seed: Seed = 0,
@@ -289,7 +289,7 @@ def compare(
 @app.command(sort_key=10)
 def reproduce(
     paper: str,
-    data: Files,
+    data: DataPaths,
     /,
     *,
     quick: bool = False,

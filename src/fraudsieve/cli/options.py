@@ -8,13 +8,13 @@ from cyclopts import Parameter
 
 from fraudsieve.settings import Goal, Hints, Recipe
 
-Files = Annotated[
+DataPaths = Annotated[
     list[Path],
     Parameter(help="CSV (plain, gz, zst), xlsx, Parquet or JSON Lines files, or folders of them."),
 ]
 ModelFolder = Annotated[Path, Parameter(help="The folder that train wrote.")]
-Columns = Annotated[Hints | None, Parameter(name="*", group="Columns")]
-Aim = Annotated[Goal | None, Parameter(name="*", group="Goal")]
+ColumnOptions = Annotated[Hints | None, Parameter(name="*", group="ColumnOptions")]
+GoalOptions = Annotated[Goal | None, Parameter(name="*", group="Goal")]
 Labels = Annotated[
     list[Path] | None,
     Parameter(help="Chargebacks in a file of their own: id, and optionally verdict and date."),
@@ -32,7 +32,7 @@ OUTPUT = Parameter(name=["--output", "-o"])
 
 @Parameter(name="*", group="History")
 @dataclass(kw_only=True)
-class Past:
+class HistoryOptions:
     """What came before the payments.
 
     Parameters
@@ -52,9 +52,9 @@ class Past:
         return (self.history or []) + (self.labels or [])
 
 
-@Parameter(name="*", group="Method")
+@Parameter(name="*", group="RecipeOptions")
 @dataclass(kw_only=True)
-class Method:
+class RecipeOptions:
     __doc__ = Recipe.__doc__  # which these mirror, but such that --like sees which were given
 
     method: str | None = None
@@ -63,5 +63,5 @@ class Method:
     select: str | None = None
 
 
-def settings_of(options: Hints | Goal | Method | Past | None) -> dict[str, Any]:
+def settings_of(options: Hints | Goal | RecipeOptions | HistoryOptions | None) -> dict[str, Any]:
     return asdict(options) if options else {}

@@ -16,15 +16,15 @@ import polars as pl
 
 from fraudsieve import explore
 from fraudsieve.cluster import tasks
-from fraudsieve.cluster.remote import Files, RemoteLog, Workers
+from fraudsieve.cluster.remote import RemoteFiles, RemoteLog, Workers
 from fraudsieve.detector import Detector, Folder, opened
 from fraudsieve.errors import InputError
 from fraudsieve.features.history.batch import Source
 from fraudsieve.io.read import Data
 from fraudsieve.io.write import check_destination
-from fraudsieve.payments.loading import Survey, concluded
+from fraudsieve.payments.loading import LoadedLog, concluded
 from fraudsieve.payments.log import LABEL, REPORTED, TIME
-from fraudsieve.schema.roles import Roles
+from fraudsieve.schema.roles import Schema
 from fraudsieve.settings import Hints, as_list
 
 
@@ -60,14 +60,14 @@ class Cluster:
     ) -> int:
         """Write what `Detector.score` gives to a Parquet file, and return its number of rows."""
         fitted = opened(model).fitted()
-        files = Files.of(
-            self._workers, fitted.roles, data, history if fitted.coverage else None, labels
+        files = RemoteFiles.of(
+            self._workers, fitted.schema, data, history if fitted.coverage else None, labels
         )
         # The held-out rows are most of a model, and no worker needs them.
-        light = replace(fitted, seen=None, validation=None, test=None, evidence=None)  # type: ignore[arg-type]
+        light = replace(fitted, seen=None, validation=None, test=None, examples=None)  # type: ignore[arg-type]
         work = partial(tasks.score, light, cold_start, as_list(keep), alerts_only)
         finish = (
-            partial(tasks.as_queue, bool(fitted.roles.amount)) if alerts_only else tasks.in_order
+            partial(tasks.as_queue, bool(fitted.schema.amount)) if alerts_only else tasks.in_order
         )
         return self._write(files, fitted.look_back, work, finish, output)
 
@@ -75,40 +75,42 @@ class Cluster:
         self, data: Data, output: Folder, *, labels: Data | None = None, **hints: Any
     ) -> int:
         """Write what `fraudsieve.build_features` gives to a Parquet file, and return its rows."""
-        found = self.survey(data, Hints(**hints), labels, None)
+        found = self.load_log(data, Hints(**hints), labels, None)
         assert isinstance(found.log, RemoteLog)
-        plan = explore.derived_plan(Source(found.log, found.roles), found.usable)
+        plan = explore.derived_plan(Source(found.log, found.schema), found.usable)
         work, look_back = (
-            partial(tasks.features, plan, found.roles),
+            partial(tasks.features, plan, found.schema),
             plan.look_back(found.log.delay),
         )
         return self._write(found.log.files, look_back, work, tasks.in_order, output)
 
-    def survey(self, data: Data, hints: Hints, labels: Data | None, like: Roles | None) -> Survey:
+    def load_log(
+        self, data: Data, hints: Hints, labels: Data | None, like: Schema | None
+    ) -> LoadedLog:
         """Of the log, only the times, labels and amounts come to the client."""
-        workers, paths = self._workers, Files.paths(data)
+        workers, paths = self._workers, RemoteFiles.paths(data)
         found, columns = workers.run(
-            tasks.study_sample, paths, hints, Files.paths(labels, any_kind=True), like
+            tasks.infer_from_sample, paths, hints, RemoteFiles.paths(labels, any_kind=True), like
         )
-        files = Files.of(workers, found.reading, data, None, labels)
+        files = RemoteFiles.of(workers, found.reading, data, None, labels)
         found = found._replace(notes=files.chargebacks.notes)
         spine = pl.concat(workers.map(partial(tasks.spine, files), files.slices(workers.count)))
         log = RemoteLog(
-            frame=spine.select(LABEL, *filter(None, [found.roles.amount])),
+            frame=spine.select(LABEL, *filter(None, [found.schema.amount])),
             time=spine[TIME].to_numpy(writable=True),
             label=spine[LABEL].to_numpy(),
             reported=spine[REPORTED].to_numpy(),
-            delay=found.roles.delay,
+            delay=found.schema.delay,
             files=files,
             workers=workers,
         )
         result = concluded(found, columns, log, np.empty(0, np.int64), sum(files.sizes), hints)
-        files.roles.delay = result.roles.delay
+        files.schema.delay = result.schema.delay
         return result
 
     def _write(
         self,
-        files: Files,
+        files: RemoteFiles,
         look_back: int,
         work: Callable[..., pl.DataFrame],
         finish: Callable[[pl.LazyFrame], pl.LazyFrame],

@@ -19,10 +19,10 @@ from fraudsieve.io import periods
 from fraudsieve.io.read import Data, Table, files_in, scan_tables
 from fraudsieve.payments.label_files import Chargebacks, read_against
 from fraudsieve.payments.log import SMALL, Log, read_log
-from fraudsieve.schema.roles import Roles
+from fraudsieve.schema.roles import Schema
 
 T = TypeVar("T")
-Slice = tuple[int, int]
+Period = tuple[int, int]
 """From one time up to another."""
 
 _MARKS = 200  # times that stand for each file's
@@ -80,10 +80,10 @@ class Workers:
 
 
 @dataclass
-class Files:
+class RemoteFiles:
     """Payments, then their history, as paths that a worker can open."""
 
-    roles: Roles
+    schema: Schema
     data: list[Path]
     history: list[Path]
     chargebacks: Chargebacks
@@ -93,16 +93,18 @@ class Files:
 
     @classmethod
     def of(
-        cls, workers: Workers, roles: Roles, data: Data, history: Data | None, labels: Data | None
-    ) -> "Files":
-        if roles.time is None:
+        cls, workers: Workers, schema: Schema, data: Data, history: Data | None, labels: Data | None
+    ) -> "RemoteFiles":
+        if schema.time is None:
             raise InputError("--cluster cuts the log by time, so it needs a time column.")
         paths = cls.paths(data) or [], cls.paths(history) or []
-        sizes, marks = zip(*workers.map(partial(_outline, roles), paths[0] + paths[1]), strict=True)
-        listed = workers.run(
-            _chargebacks, roles, paths[0] + paths[1], cls.paths(labels, any_kind=True)
+        sizes, marks = zip(
+            *workers.map(partial(_outline, schema), paths[0] + paths[1]), strict=True
         )
-        return cls(roles, *paths, listed, list(sizes), list(marks))
+        listed = workers.run(
+            _chargebacks, schema, paths[0] + paths[1], cls.paths(labels, any_kind=True)
+        )
+        return cls(schema, *paths, listed, list(sizes), list(marks))
 
     @staticmethod
     def paths(data: Data | None, *, any_kind: bool = False) -> list[Path] | None:
@@ -120,7 +122,7 @@ class Files:
                 raise InputError(f"--cluster reads Parquet, and {path} is not. Save it so.")
         return found
 
-    def slices(self, workers: int) -> list[Slice]:
+    def slices(self, workers: int) -> list[Period]:
         """Of about equally many payments: two for each worker, or more if those would be large."""
         own = len(self.data)
         marks = np.concatenate(self.marks[:own])
@@ -135,25 +137,25 @@ class Files:
 
     def tables(self, start: int, end: int) -> list[Table]:
         """The payments between these times, in a table for each file."""
-        assert self.roles.time is not None
-        scans, tables = scan_tables(self.data + self.history, like=self.roles.names), []
+        assert self.schema.time is not None
+        scans, tables = scan_tables(self.data + self.history, like=self.schema.names), []
         for scan, marks in zip(scans, self.marks, strict=True):
             if len(marks) and marks[0] < end and marks[-1] >= start:
-                table = periods.read_between(scan, self.roles.time, start, end)
+                table = periods.read_between(scan, self.schema.time, start, end)
                 tables.append(table._replace(reach=int(marks[-1])))
             else:
                 tables.append(scan._replace(frame=scan.frame.head(0)).read(pl.lit(True)))
         return tables
 
     def read(self, tables: list[Table]) -> tuple[Log, Ints]:
-        return read_log(tables, self.roles, self.chargebacks.labels)
+        return read_log(tables, self.schema, self.chargebacks.labels)
 
 
 @dataclass(frozen=True)
 class RemoteLog(Log):
     """Its frame holds only the amounts. All other work is sent to the rows."""
 
-    files: Files
+    files: RemoteFiles
     workers: Workers
 
     def parts(self, rows: Ints, most: int) -> list[Ints]:
@@ -177,20 +179,22 @@ def _call(work: Callable[[], T], _: None) -> T:
     return work()
 
 
-def _chargebacks(roles: Roles, paths: list[Path], labels: list[Path] | None) -> Chargebacks:
-    return read_against(labels, roles, scan_tables(paths, like=roles.names))
+def _chargebacks(schema: Schema, paths: list[Path], labels: list[Path] | None) -> Chargebacks:
+    return read_against(labels, schema, scan_tables(paths, like=schema.names))
 
 
-def _outline(roles: Roles, path: Path) -> tuple[int, Ints]:
-    assert roles.time is not None
-    (scan,) = scan_tables(path, like=roles.names)
-    times = periods.read_times(scan, roles.time).sort().to_numpy()
+def _outline(schema: Schema, path: Path) -> tuple[int, Ints]:
+    assert schema.time is not None
+    (scan,) = scan_tables(path, like=schema.names)
+    times = periods.read_times(scan, schema.time).sort().to_numpy()
     return len(times), times[
         np.linspace(0, len(times) - 1, _MARKS if len(times) else 0).astype(int)
     ]
 
 
-def _on_stretch(files: Files, work: Callable[[Log, Ints], T], task: tuple[Slice, int, Ints]) -> T:
+def _on_stretch(
+    files: RemoteFiles, work: Callable[[Log, Ints], T], task: tuple[Period, int, Ints]
+) -> T:
     between, size, rows = task
     log = files.read(files.tables(*between))[0]
     if len(log) != size:

@@ -9,17 +9,17 @@ import polars as pl
 
 from fraudsieve import explore
 from fraudsieve.arrays import Ints
-from fraudsieve.cluster.remote import Files, Slice
+from fraudsieve.cluster.remote import Period, RemoteFiles
 from fraudsieve.detector import output_columns, scoring
 from fraudsieve.detector.model import Model
 from fraudsieve.features.history.batch import Source
 from fraudsieve.features.plan import Plan
 from fraudsieve.io.atomic import replacing
 from fraudsieve.io.read import ROW, Table, scan_tables
-from fraudsieve.payments.inference import Study, study
+from fraudsieve.payments.inference import Inference, infer_schema
 from fraudsieve.payments.loading import sample
 from fraudsieve.payments.log import LABEL, REPORTED, TIME, Log
-from fraudsieve.schema.roles import Roles
+from fraudsieve.schema.roles import Schema
 from fraudsieve.settings import Hints
 
 
@@ -32,25 +32,25 @@ class Share(NamedTuple):
     places: Ints
 
 
-def study_sample(
-    paths: list[Path], hints: Hints, labels: list[Path] | None, like: Roles | None
-) -> tuple[Study, list[str]]:
+def infer_from_sample(
+    paths: list[Path], hints: Hints, labels: list[Path] | None, like: Schema | None
+) -> tuple[Inference, list[str]]:
     tables, is_whole = sample(scan_tables(paths, like=like.names if like else ()))
-    return study(tables, hints, labels, like, whole=is_whole)[0], tables[0].frame.columns
+    return infer_schema(tables, hints, labels, like, whole=is_whole)[0], tables[0].frame.columns
 
 
-def spine(files: Files, between: Slice) -> pl.DataFrame:
+def spine(files: RemoteFiles, between: Period) -> pl.DataFrame:
     log = files.read(files.tables(*between))[0]
     columns = {TIME: log.time, LABEL: log.label, REPORTED: log.reported}
-    return pl.DataFrame(columns).with_columns(log.frame[n] for n in [files.roles.amount] if n)
+    return pl.DataFrame(columns).with_columns(log.frame[n] for n in [files.schema.amount] if n)
 
 
 def write_slice(
-    files: Files,
+    files: RemoteFiles,
     look_back: int,
     work: Callable[[Share], pl.DataFrame],
     folder: Path,
-    between: Slice,
+    between: Period,
 ) -> Path:
     tables = files.tables(between[0] - look_back, between[1])
     own = tables[: len(files.data)]
@@ -63,7 +63,7 @@ def write_slice(
     rows = np.concatenate(
         [np.asarray(t.rows, np.int64) + n for t, n in zip(own, firsts, strict=False)]
     )
-    ids = output_columns.ids(own, files.roles, rows).with_columns(pl.Series(ROW, rows))
+    ids = output_columns.ids(own, files.schema, rows).with_columns(pl.Series(ROW, rows))
     path = folder / f"{between[0]}.parquet"
     with replacing(path) as file:
         work(Share(own, ids, log, places[is_own])).write_parquet(file)
@@ -73,14 +73,14 @@ def write_slice(
 def score(
     model: Model, cold_start: bool, keep: list[str], alerts_only: bool, share: Share
 ) -> pl.DataFrame:
-    source = Source(share.log, model.roles)
+    source = Source(share.log, model.schema)
     decided = scoring.decisions(model, source, share.places, cold_start, alerts_only)
-    frame = share.ids.with_columns(*decided, *output_columns.kept(share.tables, keep, model.roles))
+    frame = share.ids.with_columns(*decided, *output_columns.kept(share.tables, keep, model.schema))
     return scoring.alerts(frame) if alerts_only else frame
 
 
-def features(plan: Plan, roles: Roles, share: Share) -> pl.DataFrame:
-    return share.ids.hstack(explore.as_frame(plan, Source(share.log, roles), share.places))
+def features(plan: Plan, schema: Schema, share: Share) -> pl.DataFrame:
+    return share.ids.hstack(explore.as_frame(plan, Source(share.log, schema), share.places))
 
 
 def in_order(rows: pl.LazyFrame) -> pl.LazyFrame:

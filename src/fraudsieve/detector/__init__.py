@@ -19,9 +19,9 @@ from fraudsieve.errors import InputError
 from fraudsieve.evaluation import summaries
 from fraudsieve.io.read import ROW, Data, read_tables
 from fraudsieve.models.methods import METHODS
-from fraudsieve.payments.loading import Surveyor
-from fraudsieve.report.summary import Checkup, Summary
-from fraudsieve.schema.roles import Roles
+from fraudsieve.payments.loading import LogLoader
+from fraudsieve.report.summary import DriftReport, Summary
+from fraudsieve.schema.roles import Schema
 from fraudsieve.settings import Goal, Hints, Recipe, as_list, check_seed
 
 Folder = str | os.PathLike[str]
@@ -54,17 +54,17 @@ class Detector(Hints, Goal, Recipe):
         earlier = opened(earlier)
         given = {name: value for name, value in settings.items() if value not in (None, (), [])}
         wishes = {field.name: given.pop(field.name, None) for field in fields(Goal)}
-        roles = earlier.fitted().roles
-        kept: dict[str, Any] = asdict(earlier) | roles.as_hints() | {"entity": (), "ignore": ()}
+        schema = earlier.fitted().schema
+        kept: dict[str, Any] = asdict(earlier) | schema.as_hints() | {"entity": (), "ignore": ()}
         given["use"] = [*as_list(earlier.use), *as_list(given.get("use", ()))]
         given["use"] = [n for n in given["use"] if n not in as_list(given.get("ignore", ()))]
         kept |= {"reading": "prose"} if given.get("method", "recall-rule") != "recall-rule" else {}
         detector = cls(**(kept | asdict(earlier.changed(**wishes)) | given))
-        vars(detector)["_like"] = roles
+        vars(detector)["_like"] = schema
         return detector
 
     def fit(
-        self, data: Data, *, labels: Data | None = None, cluster: Surveyor | None = None
+        self, data: Data, *, labels: Data | None = None, cluster: LogLoader | None = None
     ) -> Self:
         """Learn from a labelled log. `labels` holds chargebacks that stand apart from it.
 
@@ -72,7 +72,7 @@ class Detector(Hints, Goal, Recipe):
         """
         check_seed(self.seed)
         training.check_recipe(self, self)
-        like: Roles | None = getattr(self, "_like", None)
+        like: Schema | None = getattr(self, "_like", None)
         found = training.read(data, labels, self, self, like, cluster)
         split = training.split_rows(found, self.seed)
         features = training.build_features(found, split, self.seed, search=like is None)
@@ -81,24 +81,24 @@ class Detector(Hints, Goal, Recipe):
         logger.info("Fitting %s", self.name)
         learner = Learner(self, METHODS[self.method], features.plan, self.seed)
         fitted, learnt = learner.learn(*features.to_learn_from())  # balance, select, fit
-        scorer, validation = training.tune(features, fitted, self)  # calibrate, set the threshold
+        pipeline, validation = training.tune(features, fitted, self)  # calibrate, set the threshold
 
         logger.info("Measuring on %s held-out payments", f"{len(split.test):,}")
-        tested = scorer.score(features.test)
-        verdict, test, evidence = judge(source, scorer, tested)
+        tested = pipeline.score(features.test)
+        verdict, test, examples = judge(source, pipeline, tested)
 
         seen = split.known
         if not self.is_promise:
-            scorer, seen = training.refit(features, learner, scorer), found.usable
-        self.model_: Model = training.package(features, scorer, seen, validation, test, evidence)
+            pipeline, seen = training.refit(features, learner, pipeline), found.usable
+        self.model_: Model = training.package(features, pipeline, seen, validation, test, examples)
         self.summary_: Summary = summaries.training(
-            found._replace(roles=source.roles),
+            found._replace(schema=source.schema),
             split,
-            scorer.plan,
+            pipeline.plan,
             learnt,
-            scorer.policy,
+            pipeline.policy,
             verdict,
-            training.portray(found, features, verdict.importance),
+            training.profile_data(found, features, verdict.importance),
             self,
         )
         return self
@@ -114,19 +114,19 @@ class Detector(Hints, Goal, Recipe):
         if best_f1 and Goal().changed(**goal).changed(block_precision=0) != Goal():
             raise InputError("--best-f1 and another goal each set the threshold. Give only one.")
         wanted = (Goal(block_precision=self.block_precision) if best_f1 else self).changed(**goal)
-        wanted.check(has_time=bool(model.roles.time), has_amount=bool(model.roles.amount))
+        wanted.check(has_time=bool(model.schema.time), has_amount=bool(model.schema.amount))
         policy = choose_policy(wanted, model.validation)
         if (
             self.summary_.refitted and policy.promised
         ):  # a promise is for the model that was measured
             policy = msgspec.structs.replace(policy, promised=False)
-        self.model_ = replace(model, scorer=replace(model.scorer, policy=policy))
+        self.model_ = replace(model, pipeline=replace(model.pipeline, policy=policy))
         vars(self).update(asdict(wanted))
         return self._judged_again()
 
     def _judged_again(self) -> Self:
-        model, policy = self.model_, self.model_.scorer.policy
-        verdict = judge_again(self.summary_, model.test, model.evidence, policy)
+        model, policy = self.model_, self.model_.pipeline.policy
+        verdict = judge_again(self.summary_, model.test, model.examples, policy)
         self.summary_ = summaries.revised(self.summary_, policy, verdict)
         return self
 
@@ -147,11 +147,11 @@ class Detector(Hints, Goal, Recipe):
         A pandas frame gives a pandas frame, and all else a Polars frame.
         """
         model = self.fitted()
-        tables = read_tables(data, like=model.roles.names)
+        tables = read_tables(data, like=model.schema.names)
         ids = output_columns.ids(
-            tables, model.roles, np.arange(sum(len(table.frame) for table in tables))
+            tables, model.schema, np.arange(sum(len(table.frame) for table in tables))
         )
-        copies = output_columns.kept(tables, as_list(keep), model.roles)
+        copies = output_columns.kept(tables, as_list(keep), model.schema)
         decided = scoring.decisions(
             model, *model.read(tables, history, labels), cold_start, alerts_only
         )
@@ -159,7 +159,7 @@ class Detector(Hints, Goal, Recipe):
         if not alerts_only:
             return output_columns.like_input(frame, data)
         alerts = scoring.alerts(frame.with_row_index(ROW))
-        queue = scoring.review_queue(alerts, has_amount=bool(model.roles.amount))
+        queue = scoring.review_queue(alerts, has_amount=bool(model.schema.amount))
         return output_columns.like_input(queue.drop(ROW), data, queue[ROW].to_numpy())
 
     def evaluate(
@@ -171,7 +171,7 @@ class Detector(Hints, Goal, Recipe):
         cold_start: bool = False,
         against: "Detector | Folder | None" = None,
         labels_complete: bool = False,
-    ) -> Summary | Checkup:
+    ) -> Summary | DriftReport:
         """The scores of `score`, held against the labels of rows that it was not fitted on.
 
         Its `drift` holds them against training, and is all there is until labels arrive. With

@@ -24,19 +24,19 @@ _GROSS = 5  # times the usual limit
 _CYCLES = {"hour": DAY, "weekday": 7 * DAY}
 
 
-def watch(
+def check_drift(
     model: Model, importance: list[Importance], source: Source, scored: Scored, informed: Flags
 ) -> tuple[Drift, list[str]]:
     """`informed` marks the scored rows whose history has its labels. Notes go with the result."""
-    notes, plan, time = [], model.scorer.plan, source.log.time
+    notes, plan, time = [], model.pipeline.plan, source.log.time
     span = 0 if time is None else int(time[scored.rows[-1]] - time[scored.rows[0]])
     is_brief = time is not None and min(span, model.test.days * DAY) < 0.9 * DAY
     picks = scored.features.spread(_SAMPLE)
     if time is not None and span > DAY:  # mornings differ from evenings, so take whole days
         picks = picks[time[scored.rows[picks]] >= time[scored.rows[-1]] - span // DAY * DAY]
-    matrix, taken = scored.features.take(picks), set(model.scorer.fitted.inputs.columns.tolist())
+    matrix, taken = scored.features.take(picks), set(model.pipeline.fitted.inputs.columns.tolist())
     shifts, features = list(_of_gaps(model, matrix, taken)), plan.features()
-    amount = [i for i, own in enumerate(plan.own) if own.kind == "amount"]
+    amount = [i for i, row_feature in enumerate(plan.row_features) if row_feature.kind == "amount"]
     if is_brief:
         notes.append(
             "These payments, or the test payments of training, span less than a day. So only "
@@ -70,7 +70,7 @@ def _of_scores(model: Model, scored: Scored, informed: Flags) -> Iterator[Shift]
     rows, edges = (len(test.score), len(score)), test.score.mean() * _SCORE_EDGES
     size = drift.of_spread(shares_in(edges, test.score), shares_in(edges, score), rows)
     yield Shift("score", "the score", size, float(test.score.mean()), float(score.mean()))
-    decisions = model.scorer.policy.decide(test.score, test.amount), scored.decision[informed]
+    decisions = model.pipeline.policy.decide(test.score, test.amount), scored.decision[informed]
     before, after = (float(np.mean(decision != ALLOW)) for decision in decisions)
     yield Shift("alert rate", "the alert rate", drift.of_rate(before, after, rows), before, after)
 
@@ -81,14 +81,14 @@ def _steady_features(model: Model, span: int) -> Iterator[tuple[int, bool]]:
     One day's weekdays do not look like a month's, and a window that the training log could not
     fill goes on filling.
     """
-    plan = model.scorer.plan
-    for column, own in enumerate(plan.own):
-        if min(span, model.test.days * DAY) >= 4 * _CYCLES.get(own.kind, 0):
+    plan = model.pipeline.plan
+    for column, row_feature in enumerate(plan.row_features):
+        if min(span, model.test.days * DAY) >= 4 * _CYCLES.get(row_feature.kind, 0):
             yield column, False
-    trained = np.ptp(model.seen.period) - model.test.days * DAY / 2 if plan.blocks else 0
-    for block, columns in (pair for blocks in plan.entities.values() for pair in blocks):
-        if block.look_back(model.roles.delay) <= trained:
-            uses_labels = FAMILIES[block.family].label_steps > 0
+    trained = np.ptp(model.seen.period) - model.test.days * DAY / 2 if plan.groups else 0
+    for group, columns in (pair for groups in plan.entities.values() for pair in groups):
+        if group.look_back(model.schema.delay) <= trained:
+            uses_labels = FAMILIES[group.family].label_steps > 0
             yield from ((column, uses_labels) for column in range(columns.start, columns.stop))
 
 
@@ -96,7 +96,7 @@ def _of_values(model: Model, column: int, title: str, values: Matrix) -> Iterato
     edges, before = model.histograms.edges[column], model.histograms.shares[column]
     size = drift.of_spread(before, shares_in(edges, values), _rows(model, values))
     filled = values[~np.isnan(values)]
-    if column in model.scorer.plan.rare_codes or before[-1] == 1:
+    if column in model.pipeline.plan.rare_codes or before[-1] == 1:
         yield Shift("values", title, size, None, None)
     elif len(filled):
         yield Shift("values", title, size, float(edges[BINS // 2 - 1]), float(np.median(filled)))
@@ -104,14 +104,22 @@ def _of_values(model: Model, column: int, title: str, values: Matrix) -> Iterato
 
 def _of_gaps(model: Model, matrix: Matrix, taken: set[int]) -> Iterator[Shift]:
     """Blanks in each input and entity, and values that training did not know."""
-    plan, (edges, shares, rare), rows = model.scorer.plan, model.histograms, _rows(model, matrix)
-    read = {i: own.columns[0] for i, own in enumerate(plan.own) if own.is_column and i in taken}
+    plan, (edges, shares, rare), rows = model.pipeline.plan, model.histograms, _rows(model, matrix)
+    read = {
+        i: row_feature.columns[0]
+        for i, row_feature in enumerate(plan.row_features)
+        if row_feature.is_column and i in taken
+    }
     # An entity's first feature counts its payments, and is blank only where the entity is.
-    read |= {blocks[0][1].start: e[0] for e, blocks in plan.entities.items() if len(e) == 1}
-    for block, columns in (pair for blocks in plan.entities.values() for pair in blocks):
-        if block.family == "travel":
-            read[columns.start] = "/".join(model.roles.place or ())
-    read |= {i: "/".join(own.columns) for i, own in enumerate(plan.own) if own.kind == "distance"}
+    read |= {groups[0][1].start: e[0] for e, groups in plan.entities.items() if len(e) == 1}
+    for group, columns in (pair for groups in plan.entities.values() for pair in groups):
+        if group.family == "travel":
+            read[columns.start] = "/".join(model.schema.place or ())
+    read |= {
+        i: "/".join(row_feature.columns)
+        for i, row_feature in enumerate(plan.row_features)
+        if row_feature.kind == "distance"
+    }
     for column, name in {name: (column, name) for column, name in read.items()}.values():
         before, after = float(shares[column, -1]), float(np.isnan(matrix[:, column]).mean())
         if before or after:

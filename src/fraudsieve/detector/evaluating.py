@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fraudsieve.arrays import Flags, Ints
-from fraudsieve.detector.drift_check import watch
+from fraudsieve.detector.drift_check import check_drift
 from fraudsieve.detector.measuring import held_out, judge
 from fraudsieve.detector.model import Model, Scored
 from fraudsieve.errors import InputError
@@ -16,7 +16,7 @@ from fraudsieve.features.history.batch import Source
 from fraudsieve.features.table import FeatureTable
 from fraudsieve.io.read import Data, read_tables
 from fraudsieve.payments.maturity import complete_rows
-from fraudsieve.report.summary import Checkup, Duel, Summary
+from fraudsieve.report.summary import DriftReport, ModelComparison, Summary
 
 _LEAST_FRAUDS = 10
 TOLERATED_LOSS = 0.02
@@ -44,7 +44,7 @@ class Trial(NamedTuple):
         cold: bool,
     ) -> "Trial":
         return cls(
-            model, *model.read(read_tables(data, like=model.roles.names), history, labels), cold
+            model, *model.read(read_tables(data, like=model.schema.names), history, labels), cold
         )
 
     def unseen(self) -> Flags:
@@ -54,14 +54,14 @@ class Trial(NamedTuple):
     def score(self, rows: Ints, *, with_labels: bool) -> Scored:
         if not self.cold_start:
             self.model.check_history(self.source.log, np.sort(rows), with_labels=with_labels)
-        scorer = self.model.scorer
+        pipeline = self.model.pipeline
         logger.info("Scoring %s payments", f"{len(rows):,}")
-        return scorer.score(*FeatureTable.together(scorer.plan, self.source, [rows]))
+        return pipeline.score(*FeatureTable.together(pipeline.plan, self.source, [rows]))
 
 
 def evaluate(
     trial: Trial, trained: Summary, old: Trial | None, labels_complete: bool
-) -> Summary | Checkup:
+) -> Summary | DriftReport:
     """Without labels to judge by, there is still the drift to report."""
     model, source, log = trial.model, trial.source, trial.source.log
     is_fresh = trial.unseen() & (old.unseen() if old else True)
@@ -82,18 +82,20 @@ def evaluate(
 
     scored = trial.score(fresh, with_labels=False)
     informed = model.has_labels_for(log, fresh)
-    drift, caveats = watch(model, trained.importance, source, scored, informed)
+    drift, caveats = check_drift(model, trained.importance, source, scored, informed)
     if not has_both:
         notes.append(f"{found}, so only drift is reported.")
-        return summaries.checkup(log, fresh, drift, more + notes + caveats)
+        return summaries.drift_report(log, fresh, drift, more + notes + caveats)
     if not trial.cold_start:
         model.check_history(log, judged, with_labels=True)
     scored = scored.among(judged)
-    verdict = judge(source, model.scorer, scored)[0]
+    verdict = judge(source, model.pipeline, scored)[0]
     if old and frauds < _LEAST_FRAUDS:
         raise InputError(f"{found}, and --against needs {_LEAST_FRAUDS} frauds. Give more days.")
-    duel = _duel(trial, scored, old) if old else None
-    return summaries.evaluation(trained, log, judged, verdict, drift, duel, notes + more + caveats)
+    comparison = _compare_models(trial, scored, old) if old else None
+    return summaries.evaluation(
+        trained, log, judged, verdict, drift, comparison, notes + more + caveats
+    )
 
 
 def _rows_to_judge(
@@ -114,7 +116,7 @@ def _rows_to_judge(
     return judged, notes
 
 
-def _duel(trial: Trial, scored: Scored, old: Trial) -> Duel:
+def _compare_models(trial: Trial, scored: Scored, old: Trial) -> ModelComparison:
     in_old = np.empty(len(trial.source.log), np.int64)
     in_old[trial.places] = old.places
     theirs, picks = np.unique(in_old[scored.rows], return_inverse=True)
@@ -123,4 +125,4 @@ def _duel(trial: Trial, scored: Scored, old: Trial) -> Duel:
     new, before = (Levels(own, rows.fraud).average_precision() for own in (rows.score, score))
     low, high = paired_gain(rows.score, score, rows.fraud, rows.cluster)
     is_as_good = new >= before or (low >= -TOLERATED_LOSS and high >= 0)
-    return Duel(new, before, (low, high), promote=is_as_good)
+    return ModelComparison(new, before, (low, high), promote=is_as_good)

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from fraudsieve.arrays import Floats, Ints
 from fraudsieve.decisions.policy import ALLOW, Policy
-from fraudsieve.detector.model import Evidence, Scored, Scorer
+from fraudsieve.detector.model import Examples, Pipeline, Scored
 from fraudsieve.durations import DAY
 from fraudsieve.evaluation.held_out import HeldOut
-from fraudsieve.evaluation.sweep import Slice, slices
+from fraudsieve.evaluation.sweep import Segment, segments
 from fraudsieve.features.history.batch import Source
-from fraudsieve.features.row_features import Own
+from fraudsieve.features.row_features import RowFeature
 from fraudsieve.io.times import show
 from fraudsieve.report.summary import Alert, Importance
 
@@ -25,7 +25,9 @@ _CATEGORIES = 3
 _MOST_PERIODS = 30
 
 
-def gather(source: Source, scorer: Scorer, scored: Scored, ranked: list[Importance]) -> Evidence:
+def gather(
+    source: Source, pipeline: Pipeline, scored: Scored, ranked: list[Importance]
+) -> Examples:
     """Enough cases for the examples and the costliest misses at any threshold."""
     order, amount = np.argsort(-scored.score, kind="stable"), source.amount[scored.rows]
     fraud, alerts = source.log.label[scored.rows] == 1, order[scored.decision[order] != ALLOW]
@@ -34,7 +36,7 @@ def gather(source: Source, scorer: Scorer, scored: Scored, ranked: list[Importan
     costly = _ever_costliest(order[fraud[order]][::-1], size)
     by_loss = np.flatnonzero(fraud)[np.argsort((scored.score * size)[fraud], kind="stable")]
     chosen = np.unique([*spread, *_evenly(alerts), *costly, *_ever_costliest(by_loss, size)])
-    time, reasons = source.log.time, scorer.reasons(scored.features.take(chosen))
+    time, reasons = source.log.time, pipeline.reasons(scored.features.take(chosen))
     cases = [
         Alert(
             day=None if time is None else show(time[scored.rows[i]]).rpartition(" ")[0],
@@ -46,12 +48,12 @@ def gather(source: Source, scorer: Scorer, scored: Scored, ranked: list[Importan
         for i, said in zip(chosen, reasons, strict=True)
     ]
     start = None if time is None else int(time[scored.rows[0]])
-    return Evidence(cases, start, *_categories(source, scorer, scored, ranked))
+    return Examples(cases, start, *_categories(source, pipeline, scored, ranked))
 
 
-def cases_at(evidence: Evidence, rows: HeldOut, policy: Policy) -> tuple[list[Alert], list[Alert]]:
+def cases_at(examples: Examples, rows: HeldOut, policy: Policy) -> tuple[list[Alert], list[Alert]]:
     """Alerts from the surest to the most doubtful, and the costliest frauds that raised none."""
-    cases = evidence.cases
+    cases = examples.cases
     score, size = np.array([[c.score, abs(c.amount or 0)] for c in cases]).reshape(-1, 2).T
     is_alert = policy.decide(score, size) != ALLOW
     known = np.flatnonzero(is_alert)
@@ -62,7 +64,7 @@ def cases_at(evidence: Evidence, rows: HeldOut, policy: Policy) -> tuple[list[Al
     return [cases[i] for i in dict.fromkeys(nearest)], misses[:SHOWN]
 
 
-def breakdowns(evidence: Evidence, rows: HeldOut, policy: Policy) -> dict[str, list[Slice]]:
+def breakdowns(examples: Examples, rows: HeldOut, policy: Policy) -> dict[str, list[Segment]]:
     """By week, or by day or hour in a short stretch, and by each main category."""
     alert, found = policy.decide(rows.score, rows.amount) != ALLOW, {}
     if span := rows.day.max():
@@ -70,13 +72,13 @@ def breakdowns(evidence: Evidence, rows: HeldOut, policy: Policy) -> dict[str, l
         step *= span // (step * _MOST_PERIODS) + 1
         codes = (rows.day // step).astype(np.int64)
         starts = (
-            show(round((evidence.start or 0) + n * step * DAY)) for n in range(codes.max() + 1)
+            show(round((examples.start or 0) + n * step * DAY)) for n in range(codes.max() + 1)
         )
         names = [moment if step < 1 else moment.rpartition(" ")[0] for moment in starts]
-        found[word] = slices(names, codes, rows.fraud, alert)
-    for (name, values), codes in zip(evidence.categories.items(), evidence.codes, strict=True):
+        found[word] = segments(names, codes, rows.fraud, alert)
+    for (name, values), codes in zip(examples.categories.items(), examples.codes, strict=True):
         title = f"{name} (the column)" if name in found else name
-        found[title] = slices(values, codes.astype(np.int64), rows.fraud, alert)
+        found[title] = segments(values, codes.astype(np.int64), rows.fraud, alert)
     return found
 
 
@@ -95,18 +97,20 @@ def _ever_costliest(frauds: Ints, size: Floats) -> list[int]:
 
 
 def _categories(
-    source: Source, scorer: Scorer, scored: Scored, ranked: list[Importance]
+    source: Source, pipeline: Pipeline, scored: Scored, ranked: list[Importance]
 ) -> tuple[dict[str, list[str]], NDArray[np.int8]]:
     """The most important ones, each with its commonest values, and each row's place among those."""
-    plan, share = scorer.plan, {item.feature: item.share for item in ranked}
-    columns = [c for c in plan.rare_codes if plan.own[c].columns not in source.roles.entities]
-    columns.sort(key=lambda column: -share.get(plan.own[column].columns[0], 0))
-    wanted = [plan.own[column] for column in columns[:_CATEGORIES]]
+    plan, share = pipeline.plan, {item.feature: item.share for item in ranked}
+    columns = [
+        c for c in plan.rare_codes if plan.row_features[c].columns not in source.schema.entities
+    ]
+    columns.sort(key=lambda column: -share.get(plan.row_features[column].columns[0], 0))
+    wanted = [plan.row_features[column] for column in columns[:_CATEGORIES]]
     return source.at(partial(_commonest, wanted), scored.rows)
 
 
 def _commonest(
-    categories: list[Own], source: Source, rows: Ints
+    categories: list[RowFeature], source: Source, rows: Ints
 ) -> tuple[dict[str, list[str]], NDArray[np.int8]]:
     names, payments = {}, source.log[rows]
     codes = np.empty((len(categories), len(rows)), np.int8)

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from fraudsieve.arrays import Flags, Floats, Ints, Matrix
 from fraudsieve.errors import InputError
 from fraudsieve.models import boosted
-from fraudsieve.models.methods import Job, Method, Rows
+from fraudsieve.models.methods import Job, Method, TrainingSet
 from fraudsieve.models.predictor import Inputs
 from fraudsieve.report.summary import Selection
 from fraudsieve.select import ExhaustiveSelector, GeneticSelector
@@ -23,7 +23,12 @@ logger = logging.getLogger(__name__)
 
 
 def select(
-    search: str, method: Method, job: Job, earlier: Rows, later: Rows, names: list[str]
+    search: str,
+    method: Method,
+    job: Job,
+    earlier: TrainingSet,
+    later: TrainingSet,
+    names: list[str],
 ) -> tuple[Ints, Selection]:
     """The best columns when fitted on `earlier` and judged on `later`, and how they were found."""
     earlier, later = _few(earlier, job.seed), _few(later, job.seed)
@@ -63,7 +68,7 @@ def select(
     )
 
 
-def _few(rows: Rows, seed: int) -> Rows:
+def _few(rows: TrainingSet, seed: int) -> TrainingSet:
     rng = np.random.default_rng(seed)
     limits = ((rows.fraud, _FRAUDS), (~rows.fraud, _GENUINE))
     taken = np.concatenate([rng.permutation(np.flatnonzero(kind))[:most] for kind, most in limits])
@@ -77,7 +82,7 @@ class _Rough(ClassifierMixin, BaseEstimator):
     def fit(self, X: Matrix, y: Flags) -> Self:
         self.classes_ = np.array([False, True])
         self.predictor_ = self.method.fit(
-            Rows(np.ascontiguousarray(X), y), self.job._replace(rough=True)
+            TrainingSet(np.ascontiguousarray(X), y), self.job._replace(rough=True)
         )
         return self
 

@@ -28,7 +28,7 @@ from fraudsieve.models.predictor import Fitted
 from fraudsieve.payments.label_files import read_against
 from fraudsieve.payments.log import Log, read_log
 from fraudsieve.report.summary import Alert
-from fraudsieve.schema.roles import Roles
+from fraudsieve.schema.roles import Schema
 
 
 class Scored(NamedTuple):
@@ -58,7 +58,7 @@ def _predict(fitted: Fitted, _: Source, __: Ints, matrix: Matrix) -> Floats:
 
 
 @dataclass(frozen=True)
-class Scorer:
+class Pipeline:
     """From payments to decisions."""
 
     plan: Plan
@@ -99,7 +99,9 @@ class Scorer:
 
 def fingerprints_of(plan: Plan, log: Log, rows: Ints) -> Fingerprints:
     payments = log[rows]
-    plain = (own.compute(payments) for own in plan.own if own.is_copy)
+    plain = (
+        row_feature.compute(payments) for row_feature in plan.row_features if row_feature.is_copy
+    )
     return fingerprints(len(rows), payments.time, plain)
 
 
@@ -116,7 +118,7 @@ class Seen(NamedTuple):
         return np.asarray((log.time >= self.period[0]) & (log.time <= self.period[1]))
 
 
-class Evidence(NamedTuple):
+class Examples(NamedTuple):
     """What a report needs of some held-out rows besides their `HeldOut`, at any threshold."""
 
     cases: list[Alert]
@@ -129,14 +131,14 @@ class Evidence(NamedTuple):
 
 @dataclass(frozen=True)
 class Model:
-    roles: Roles
-    scorer: Scorer
+    schema: Schema
+    pipeline: Pipeline
     coverage: Coverage | None
     """None where the features need no history."""
     seen: Seen
     validation: HeldOut
     test: HeldOut
-    evidence: Evidence
+    examples: Examples
     histograms: Histograms
 
     @property
@@ -152,9 +154,9 @@ class Model:
         """
         if not tables:
             raise InputError("Give at least one file or frame of payments.")
-        rows, clock = sum(len(table.frame) for table in tables), self.roles.time
-        earlier = scan_tables(history, "the history", self.roles.names) if self.coverage else []
-        listed = read_against(labels, self.roles, [*map(Scan.of, tables), *earlier]).labels
+        rows, clock = sum(len(table.frame) for table in tables), self.schema.time
+        earlier = scan_tables(history, "the history", self.schema.names) if self.coverage else []
+        listed = read_against(labels, self.schema, [*map(Scan.of, tables), *earlier]).labels
         if clock and earlier:
             tables[:] = (periods.timed(table, clock) for table in tables)
             first = min(
@@ -164,8 +166,8 @@ class Model:
                 periods.read_between(s, clock, first - self.look_back, NEVER) for s in earlier
             ]
         del earlier
-        log, places = read_log(tables, self.roles, listed)
-        return Source(log, self.roles), places[:rows]
+        log, places = read_log(tables, self.schema, listed)
+        return Source(log, self.schema), places[:rows]
 
     def check_history(self, log: Log, rows: Ints, *, with_labels: bool) -> None:
         """Refuse to score these sorted rows if the log lacks some of their look-back."""
@@ -185,5 +187,7 @@ class Model:
     def was_fitted_on(self, log: Log) -> Flags:
         fitted = self.seen.in_period(log)
         rows = np.flatnonzero(fitted)
-        fitted[rows] = np.isin(fingerprints_of(self.scorer.plan, log, rows), self.seen.fingerprints)
+        fitted[rows] = np.isin(
+            fingerprints_of(self.pipeline.plan, log, rows), self.seen.fingerprints
+        )
         return fitted

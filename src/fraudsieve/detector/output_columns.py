@@ -11,27 +11,27 @@ from fraudsieve.card_numbers import LONG_NUMBER, mask
 from fraudsieve.errors import InputError
 from fraudsieve.io.read import Data, Table, is_pandas, stack
 from fraudsieve.schema import names
-from fraudsieve.schema.roles import Roles, resolve
+from fraudsieve.schema.roles import Schema, resolve
 
 _OWN_COLUMNS = ("score", "decision", "reasons", "expected_loss")
 
 
-def ids(tables: Sequence[Table], roles: Roles, positions: Ints) -> pl.DataFrame:
+def ids(tables: Sequence[Table], schema: Schema, positions: Ints) -> pl.DataFrame:
     """The id column, else `row`: the positions in the input, from 0."""
-    if roles.id and all(roles.id in table.frame for table in tables):
-        return stack([table.frame.select(roles.id) for table in tables])
+    if schema.id and all(schema.id in table.frame for table in tables):
+        return stack([table.frame.select(schema.id) for table in tables])
     return pl.DataFrame({"row": positions})
 
 
-def kept(tables: Sequence[Table], keep: Sequence[str], roles: Roles) -> list[pl.Series]:
+def kept(tables: Sequence[Table], keep: Sequence[str], schema: Schema) -> list[pl.Series]:
     """Input columns to copy through, with card numbers masked."""
     for name in keep:
         if name in _OWN_COLUMNS:
             raise InputError(f"--keep {name} would hide the result's own column. Rename it.")
     keep = [resolve(name, table.frame.columns, "--keep")[0] for name in keep for table in tables]
-    harmless = [roles.amount, *(roles.time.columns if roles.time else ())]
+    harmless = [schema.amount, *(schema.time.columns if schema.time else ())]
     columns = (stack([t.frame.select(name) for t in tables])[name] for name in dict.fromkeys(keep))
-    return [c if c.name in harmless else _masked(c) for c in columns if c.name != roles.id]
+    return [c if c.name in harmless else _masked(c) for c in columns if c.name != schema.id]
 
 
 def like_input(frame: pl.DataFrame, data: Data, rows: Ints | slice = slice(None)) -> Any:

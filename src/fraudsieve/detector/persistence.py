@@ -14,7 +14,8 @@ import msgspec
 import numpy as np
 
 from fraudsieve.decisions.policy import Policy
-from fraudsieve.detector.model import Evidence, Model, Scorer, Seen
+from fraudsieve.detector import migrations
+from fraudsieve.detector.model import Examples, Model, Pipeline, Seen
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation.held_out import HeldOut
 from fraudsieve.evaluation.histograms import Histograms
@@ -24,9 +25,9 @@ from fraudsieve.io.atomic import replacing
 from fraudsieve.models.calibration import Calibration
 from fraudsieve.models.predictor import KINDS, Fitted, Inputs
 from fraudsieve.report.summary import Alert, Summary
-from fraudsieve.schema.roles import Roles
+from fraudsieve.schema.roles import Schema
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "model.json"
 REPORT = "report.html"
 _ARRAYS = r"arrays-[0-9a-f]{16}\.npz"
@@ -42,7 +43,7 @@ class _Header(msgspec.Struct):
 class _Manifest(_Header):
     arrays: str
     settings: dict[str, Any]
-    roles: Roles
+    schema: Schema
     plan: Plan
     predictor: str
     calibration: Calibration
@@ -70,10 +71,10 @@ def check_destination(folder: Path) -> None:
 
 def save(folder: Path, model: Model, summary: Summary, settings: dict[str, Any]) -> None:
     check_destination(folder)
-    scorer, page = model.scorer, summary.to_html()
+    pipeline, page = model.pipeline, summary.to_html()
     groups: dict[str, Any] = {
-        "inputs": scorer.fitted.inputs,
-        "predictor": scorer.fitted.core,
+        "inputs": pipeline.fitted.inputs,
+        "predictor": pipeline.fitted.core,
         "seen": model.seen,
         "validation": model.validation,
         "test": model.test,
@@ -82,7 +83,7 @@ def save(folder: Path, model: Model, summary: Summary, settings: dict[str, Any])
     arrays = {
         f"{name}.{key}": a for name, group in groups.items() for key, a in group._asdict().items()
     }
-    arrays["evidence"] = model.evidence.codes
+    arrays["evidence"] = model.examples.codes
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, **arrays)
     name = _name_for(buffer.getvalue())
@@ -90,14 +91,14 @@ def save(folder: Path, model: Model, summary: Summary, settings: dict[str, Any])
         FORMAT,
         name,
         settings,
-        model.roles,
-        scorer.plan,
-        type(scorer.fitted.core).__name__,
-        scorer.calibration,
-        scorer.policy,
+        model.schema,
+        pipeline.plan,
+        next(name for name, kind in KINDS.items() if kind is type(pipeline.fitted.core)),
+        pipeline.calibration,
+        pipeline.policy,
         model.coverage,
         summary,
-        *model.evidence[:3],
+        *model.examples[:3],
     )
     text = msgspec.json.format(msgspec.json.encode(manifest, enc_hook=lambda array: array.tolist()))
 
@@ -118,8 +119,11 @@ def load(folder: Path) -> tuple[Model, Summary, dict[str, Any]]:
     if not path.is_file():
         raise InputError(f"{folder} is not a fraudsieve model: it has no {MANIFEST}.")
     text = _read(path)
-    if (version := _decode(text, _Header, path).fraudsieve_format) != FORMAT:
+    version = _decode(text, _Header, path).fraudsieve_format
+    if version > FORMAT:
         raise InputError(f"{path} has format {version}, not {FORMAT}. Upgrade fraudsieve.")
+    for earlier in range(version, FORMAT):
+        text = msgspec.json.encode(migrations.STEPS[earlier](msgspec.json.decode(text)))
     manifest = _decode(text, _Manifest, path)
     if not re.fullmatch(_ARRAYS, manifest.arrays) or manifest.predictor not in KINDS:
         raise _damaged(path)
@@ -132,19 +136,19 @@ def load(folder: Path) -> tuple[Model, Summary, dict[str, Any]]:
         return kind(**{k: arrays[f"{name}.{k}"] for k in kind._fields if f"{name}.{k}" in arrays})
 
     fitted = Fitted(group("inputs", Inputs), group("predictor", KINDS[manifest.predictor]))
-    scorer = Scorer(manifest.plan, fitted, manifest.calibration, manifest.policy)
-    if not fitted.is_sound(width=len(scorer.plan.features())):
+    pipeline = Pipeline(manifest.plan, fitted, manifest.calibration, manifest.policy)
+    if not fitted.is_sound(width=len(pipeline.plan.features())):
         raise _damaged(path)
     cases = manifest.summary.examples if manifest.cases is None else manifest.cases
     codes = arrays.get("evidence", np.empty((0, 0), np.int8))
     model = Model(
-        manifest.roles,
-        scorer,
+        manifest.schema,
+        pipeline,
         manifest.coverage,
         group("seen", Seen),
         group("validation", HeldOut),
         group("test", HeldOut),
-        Evidence(cases, manifest.start, manifest.categories, codes),
+        Examples(cases, manifest.start, manifest.categories, codes),
         group("histograms", Histograms),
     )
     return model, manifest.summary, manifest.settings

@@ -8,7 +8,7 @@ import polars as pl
 
 from fraudsieve.arrays import Ints, Matrix
 from fraudsieve.decisions.policy import ALLOW, DECISIONS
-from fraudsieve.detector.model import Model, Scorer
+from fraudsieve.detector.model import Model, Pipeline
 from fraudsieve.features.history.batch import Source
 from fraudsieve.features.table import FeatureTable
 from fraudsieve.kernels import batches
@@ -28,11 +28,11 @@ def decisions(
     if not cold_start:
         model.check_history(source.log, rows, with_labels=True)
     logger.info("Scoring %s payments", f"{len(rows):,}")
-    parts = FeatureTable(model.scorer.plan, source, rows).map(partial(_decide, model.scorer))
+    parts = FeatureTable(model.pipeline.plan, source, rows).map(partial(_decide, model.pipeline))
     frame = pl.concat(parts)[np.cumsum(is_wanted)[places] - 1]
     if not for_queue:
         return frame
-    size = np.nan_to_num(np.abs(source.amount[places])) if model.roles.amount else 1
+    size = np.nan_to_num(np.abs(source.amount[places])) if model.schema.amount else 1
     return frame.with_columns((pl.col("score") * size).alias(URGENCY), pl.Series(PLACE, places))
 
 
@@ -49,11 +49,13 @@ def review_queue(raised: pl.DataFrame, *, has_amount: bool) -> pl.DataFrame:
     return queue.insert_column(queue.get_column_index("reasons"), loss) if has_amount else queue
 
 
-def _decide(scorer: Scorer, source: Source, rows: Ints, matrix: Matrix) -> pl.DataFrame:
-    score, decision = scorer.verdicts(matrix, source.amount[rows])
+def _decide(pipeline: Pipeline, source: Source, rows: Ints, matrix: Matrix) -> pl.DataFrame:
+    score, decision = pipeline.verdicts(matrix, source.amount[rows])
     raised = np.flatnonzero(decision != ALLOW)
     parts = (matrix[raised[part]] for part in batches(len(raised), 50_000))
-    reasons = pl.Series([text for part in parts for text in scorer.reasons(part)], dtype=pl.String)
+    reasons = pl.Series(
+        [text for part in parts for text in pipeline.reasons(part)], dtype=pl.String
+    )
     return pl.DataFrame({
         "score": score,
         "decision": pl.Series(DECISIONS).gather(decision),

@@ -19,7 +19,7 @@ class Amounts(msgspec.Struct, frozen=True):
     genuine: list[float | None]
 
 
-class Portrait(msgspec.Struct, frozen=True):
+class DataProfile(msgspec.Struct, frozen=True):
     amounts: Amounts | None
     """Each class's share of payments around each amount."""
     average_amounts: Amounts | None
@@ -31,9 +31,9 @@ class Portrait(msgspec.Struct, frozen=True):
     """Of ranks, between the main features and the label."""
 
 
-def portrait(
+def data_profile(
     time: Ints | None, amount: Floats, fraud: Flags, features: dict[str, Matrix], labels: Flags
-) -> Portrait:
+) -> DataProfile:
     """The first three are of the whole log, and the `features` and `labels` of any rows."""
     priced = np.abs(amount) >= 0.01
     size, fraud = np.abs(amount[priced]), fraud[priced]
@@ -58,7 +58,7 @@ def portrait(
     products = np.atleast_2d(np.cov([column.rank().fill_null(0).to_numpy() for column in columns]))
     spreads = np.sqrt(np.diag(products)) + 1e-12
     correlations = (products / np.outer(spreads, spreads)).round(2).tolist()
-    return Portrait(spread, over_time, start, end, [*features, "fraud"], correlations)
+    return DataProfile(spread, over_time, start, end, [*features, "fraud"], correlations)
 
 
 def _binned(values: Floats, low: float, high: float, bins: int) -> tuple[Ints, Floats]:

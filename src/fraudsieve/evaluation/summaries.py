@@ -6,37 +6,45 @@ import numpy as np
 from fraudsieve.arrays import Ints
 from fraudsieve.decisions.policy import Policy
 from fraudsieve.durations import DAY
-from fraudsieve.evaluation.data_profile import Portrait
+from fraudsieve.evaluation.data_profile import DataProfile
 from fraudsieve.evaluation.drift import Drift
 from fraudsieve.evaluation.split import Split
 from fraudsieve.features.plan import Plan
 from fraudsieve.io.times import show
-from fraudsieve.payments.loading import Survey
+from fraudsieve.payments.loading import LoadedLog
 from fraudsieve.payments.log import Log
-from fraudsieve.report.summary import Checkup, Duel, Layout, Learnt, Part, Summary, Verdict
-from fraudsieve.schema.roles import Roles
+from fraudsieve.report.summary import (
+    DriftReport,
+    FitSummary,
+    Inspection,
+    ModelComparison,
+    Part,
+    Performance,
+    Summary,
+)
+from fraudsieve.schema.roles import Schema
 from fraudsieve.settings import Goal
 
 _FEW_FRAUDS = 50
 
 
-def in_a_line(roles: Roles) -> str:
-    found = [f"{role}={column}" for role, column in _role_names(roles).items() if column]
-    return ", ".join(found + [f"entity={'+'.join(entity)}" for entity in roles.entities])
+def in_a_line(schema: Schema) -> str:
+    found = [f"{role}={column}" for role, column in _role_names(schema).items() if column]
+    return ", ".join(found + [f"entity={'+'.join(entity)}" for entity in schema.entities])
 
 
-def layout(found: Survey) -> Layout:
-    log, roles = found.log, found.roles
-    return Layout(
+def layout(found: LoadedLog) -> Inspection:
+    log, schema = found.log, found.schema
+    return Inspection(
         log=_part("log", log, np.arange(len(log))),
         unlabelled=int((log.label < 0).sum()),
-        roles=_role_names(roles),
-        time_read_as=(roles.time.unit or roles.time.format) if roles.time else None,
-        label_delay_days=roles.delay / DAY if roles.time else None,
-        label_delay_source=roles.delay_source if roles.time else None,
-        entities=["+".join(entity) for entity in roles.entities],
-        inputs=roles.inputs("number", "category", "date"),
-        left_out=dict(sorted(roles.left_out.items())),
+        roles=_role_names(schema),
+        time_read_as=(schema.time.unit or schema.time.format) if schema.time else None,
+        label_delay_days=schema.delay / DAY if schema.time else None,
+        label_delay_source=schema.delay_source if schema.time else None,
+        entities=["+".join(entity) for entity in schema.entities],
+        inputs=schema.inputs("number", "category", "date"),
+        left_out=dict(sorted(schema.left_out.items())),
         notes=found.notes,
     )
 
@@ -47,13 +55,13 @@ def parts(log: Log, split: Split) -> list[Part]:
 
 
 def training(
-    found: Survey,
+    found: LoadedLog,
     split: Split,
     plan: Plan,
-    learnt: Learnt,
+    learnt: FitSummary,
     policy: Policy,
-    verdict: Verdict,
-    portrait: Portrait,
+    verdict: Performance,
+    data_profile: DataProfile,
     goal: Goal,
 ) -> Summary:
     return Summary(
@@ -61,7 +69,7 @@ def training(
         **msgspec.structs.asdict(verdict),
         policy=policy,
         learnt=learnt,
-        portrait=portrait,
+        data_profile=data_profile,
         parts=parts(found.log, split),
         refitted=not goal.is_promise,
         features=len(plan.features()),
@@ -75,9 +83,9 @@ def evaluation(
     trained: Summary,
     log: Log,
     rows: Ints,
-    verdict: Verdict,
+    verdict: Performance,
     drift: Drift,
-    duel: Duel | None,
+    comparison: ModelComparison | None,
     notes: list[str],
 ) -> Summary:
     return msgspec.structs.replace(
@@ -86,20 +94,20 @@ def evaluation(
         **msgspec.structs.asdict(verdict),
         parts=[_part("evaluated", log, rows)],
         drift=drift,
-        against=duel,
+        against=comparison,
         notes=notes + _caveats(verdict),
     )
 
 
-def checkup(log: Log, rows: Ints, drift: Drift, notes: list[str]) -> Checkup:
-    return Checkup(drift, [_part("checked", log, rows)], notes)
+def drift_report(log: Log, rows: Ints, drift: Drift, notes: list[str]) -> DriftReport:
+    return DriftReport(drift, [_part("checked", log, rows)], notes)
 
 
-def revised(trained: Summary, policy: Policy, verdict: Verdict) -> Summary:
+def revised(trained: Summary, policy: Policy, verdict: Performance) -> Summary:
     return msgspec.structs.replace(trained, policy=policy, **msgspec.structs.asdict(verdict))
 
 
-def _caveats(verdict: Verdict) -> list[str]:
+def _caveats(verdict: Performance) -> list[str]:
     metrics, notes = verdict.metrics, []
     if metrics.frauds < _FEW_FRAUDS:
         notes.append(f"The figures rest on only {metrics.frauds} frauds, so they are rough.")
@@ -113,11 +121,11 @@ def _part(name: str, log: Log, rows: Ints) -> Part:
     return Part(name, len(rows), int((log.label[rows] == 1).sum()), start, end)
 
 
-def _role_names(roles: Roles) -> dict[str, str | None]:
+def _role_names(schema: Schema) -> dict[str, str | None]:
     return {
-        "label": roles.label,
-        "time": roles.time.name if roles.time else None,
-        "amount": roles.amount,
-        "id": roles.id,
-        "label_time": roles.label_time.name if roles.label_time else None,
+        "label": schema.label,
+        "time": schema.time.name if schema.time else None,
+        "amount": schema.amount,
+        "id": schema.id,
+        "label_time": schema.label_time.name if schema.label_time else None,
     }

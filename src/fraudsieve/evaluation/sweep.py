@@ -19,7 +19,7 @@ class Stop(msgspec.Struct, frozen=True):
     """The amounts of the frauds that are caught."""
 
 
-class Slice(msgspec.Struct, frozen=True):
+class Segment(msgspec.Struct, frozen=True):
     name: str
     payments: int
     frauds: int
@@ -49,8 +49,8 @@ def sweep(rows: HeldOut, policy: Policy) -> list[Stop]:
     return list(stops.values())
 
 
-def slices(names: list[str], codes: Ints, fraud: Flags, alert: Flags) -> list[Slice]:
+def segments(names: list[str], codes: Ints, fraud: Flags, alert: Flags) -> list[Segment]:
     """For each name that some row's code stands for."""
     counts = (np.bincount(codes, f, len(names)) for f in (None, fraud, alert, fraud & alert))
-    parts = (Slice(name, *map(int, own)) for name, *own in zip(names, *counts, strict=True))
+    parts = (Segment(name, *map(int, own)) for name, *own in zip(names, *counts, strict=True))
     return [part for part in parts if part.payments]

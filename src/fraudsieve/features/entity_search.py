@@ -24,7 +24,8 @@ from fraudsieve.kernels import in_parallel
 from fraudsieve.models import boosted
 from fraudsieve.payments.log import SMALL
 from fraudsieve.schema.columns import could_name_entities
-from fraudsieve.schema.roles import IDENTIFIER, Entity, Roles
+from fraudsieve.schema.left_out import LeftOut
+from fraudsieve.schema.roles import Entity, Schema
 
 MAX_FOUND = 14
 MAX_PARTS = 3
@@ -40,7 +41,7 @@ Cells = NDArray[np.int8]
 logger = logging.getLogger(__name__)
 
 
-def with_found_entities(source: Source, rows: Ints, seed: int) -> Roles:
+def with_found_entities(source: Source, rows: Ints, seed: int) -> Schema:
     """The roles, with the entities that gain on `rows`. No later label is looked at.
 
     In a large log, the latest of the rows are searched, as if they were the whole log.
@@ -49,40 +50,40 @@ def with_found_entities(source: Source, rows: Ints, seed: int) -> Roles:
     return source.at(partial(_search, seed=seed), rows[-2 * SMALL :])
 
 
-def _search(source: Source, rows: Ints, seed: int) -> Roles:
-    log, roles = source.log, source.roles
+def _search(source: Source, rows: Ints, seed: int) -> Schema:
+    log, schema = source.log, source.schema
     lone = [
         name
-        for name in roles.columns
-        if name != roles.amount and roles.columns[name].kind != "date"
+        for name in schema.columns
+        if name != schema.amount and schema.columns[name].kind != "date"
     ]
     lone = [
         name
         for name in lone
-        if name not in (roles.place or ()) and could_name_entities(log.frame[name])
+        if name not in (schema.place or ()) and could_name_entities(log.frame[name])
     ]
     if log.time is None or not lone or (log.label[rows] == 1).sum() < _MIN_FRAUDS:
-        return roles
+        return schema
     rows = rows[boosted.thin(log.label[rows] == 1, seed, per_fraud=4, at_least=30_000)]
-    search, importance = _start(Source(log[: rows[-1] + 1], roles), rows, seed)
+    search, importance = _start(Source(log[: rows[-1] + 1], schema), rows, seed)
 
     def weight(name: str) -> float:
-        return np.inf if roles.columns[name].kind == "identifier" else importance.get(name, 0)
+        return np.inf if schema.columns[name].kind == "identifier" else importance.get(name, 0)
 
-    ranked = sorted(roles.columns, key=weight, reverse=True)
+    ranked = sorted(schema.columns, key=weight, reverse=True)
     partners = [
         name for name in ranked if weight(name) > 0 and search.source.codes((name,)).max() > 2
     ][:_PARTNERS]
     singles: list[Entity] = [(name,) for name in ranked if name in lone]
     singles = singles[:_PARTNERS]
     search.consider(singles)
-    for entity in dict.fromkeys(roles.entities + sorted(singles, key=search.gain)[::-1][:_SEEDS]):
+    for entity in dict.fromkeys(schema.entities + sorted(singles, key=search.gain)[::-1][:_SEEDS]):
         search.extend(entity, partners)
 
     habits = {entity: search.gain_from_amounts(entity) for entity in singles}
     found: list[Entity] = []
     while len(found) < MAX_FOUND:
-        candidates = [entity for entity in search.cells if entity not in roles.entities + found]
+        candidates = [entity for entity in search.cells if entity not in schema.entities + found]
         best = max(candidates, key=search.gain, default=None)
         if best is None or search.gain(best) < _MIN_GAIN:
             break
@@ -170,20 +171,21 @@ def _start(source: Source, rows: Ints, seed: int) -> tuple[_Search, dict[str, fl
     return _Search(source, rows, fraud, margin), importance
 
 
-def _adopt(source: Source, found: list[Entity], habits: dict[Entity, float]) -> Roles:
+def _adopt(source: Source, found: list[Entity], habits: dict[Entity, float]) -> Schema:
     """Add the entities. A column that several of them start with is an entity by itself too."""
-    roles = source.roles
+    schema = source.schema
     leads = [entity[:1] for entity in found]
     added = [e for e in dict.fromkeys(leads) if e in found or leads.count(e) > 1]
     ids = [entity for entity in added if _is_like_an_id(source, entity)]
     # The payer is nearly always there, and an amount that is unusual for it tells the most.
     payers = [entity for entity in ids if (source.codes(entity) < 0).mean() < 0.1]
-    holder = roles.holder or max(payers, key=lambda entity: habits.get(entity, 0), default=None)
+    payer = schema.payer or max(payers, key=lambda entity: habits.get(entity, 0), default=None)
     return msgspec.structs.replace(
-        roles,
-        entities=list(dict.fromkeys(roles.entities + added + found)),
-        holder=holder,
-        left_out={e[0]: IDENTIFIER for e in ids if e not in roles.entities} | roles.left_out,
+        schema,
+        entities=list(dict.fromkeys(schema.entities + added + found)),
+        payer=payer,
+        left_out={e[0]: LeftOut.IDENTIFIER for e in ids if e not in schema.entities}
+        | schema.left_out,
     )
 
 

@@ -19,14 +19,14 @@ from fraudsieve.features.history.batch import Source
 from fraudsieve.features.history.interface import Payments
 from fraudsieve.payments.log import Log
 from fraudsieve.schema import names
-from fraudsieve.schema.roles import Roles
+from fraudsieve.schema.roles import Schema
 
 MAX_CATEGORIES = 200
 MIN_CATEGORY_ROWS = 20
 _PRIOR_FRAUDS = 5  # a category's fraud rate is pulled towards the overall one by this much
 
 
-class Own(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
+class RowFeature(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     kind: str
     columns: tuple[str, ...] = ()
     categories: tuple[str | None, ...] = ()
@@ -54,33 +54,38 @@ class Own(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
         return np.asarray(_KINDS[self.kind].compute(self, payments, *self.columns), np.float64)
 
 
-def choose(source: Source, rows: Ints, span: int | None) -> list[Own]:
+def choose(source: Source, rows: Ints, span: int | None) -> list[RowFeature]:
     """The features of a log of this span, with categories and their order from `rows` alone."""
-    return list(_choose(source.log, source.roles, rows, span))
+    return list(_choose(source.log, source.schema, rows, span))
 
 
-def _choose(log: Log, roles: Roles, rows: Ints, span: int | None) -> Iterator[Own]:
-    numbers = roles.inputs("number")
-    yield from (Own("amount" if name == roles.amount else "number", (name,)) for name in numbers)
-    for name in roles.inputs("category"):
-        yield Own("category", (name,), _ranked(log.frame[name].gather(rows), log.label[rows] == 1))
-    yield from (Own("age", (name,)) for name in roles.inputs("date"))
-    if roles.amount:
-        yield Own("cents", (roles.amount,))
+def _choose(log: Log, schema: Schema, rows: Ints, span: int | None) -> Iterator[RowFeature]:
+    numbers = schema.inputs("number")
+    yield from (
+        RowFeature("amount" if name == schema.amount else "number", (name,)) for name in numbers
+    )
+    for name in schema.inputs("category"):
+        yield RowFeature(
+            "category", (name,), _ranked(log.frame[name].gather(rows), log.label[rows] == 1)
+        )
+    yield from (RowFeature("age", (name,)) for name in schema.inputs("date"))
+    if schema.amount:
+        yield RowFeature("cents", (schema.amount,))
     if span is not None:
-        yield Own("hour")
+        yield RowFeature("hour")
         if span >= 28 * DAY:
-            yield Own("weekday")
+            yield RowFeature("weekday")
     after = names.matching(numbers, names.NEW_BALANCE)
     for before in names.matching(numbers, names.OLD_BALANCE):
         yield from (
-            Own("change", (before, n)) for n in difflib.get_close_matches(before, after, 1, 0)
+            RowFeature("change", (before, n))
+            for n in difflib.get_close_matches(before, after, 1, 0)
         )
-        if roles.amount:
-            yield Own("drawn", (before, roles.amount))
-    places = names.places([name for name, c in roles.columns.items() if c.kind == "number"])
+        if schema.amount:
+            yield RowFeature("drawn", (before, schema.amount))
+    places = names.places([name for name, c in schema.columns.items() if c.kind == "number"])
     if len(places) > 1:
-        yield Own("distance", places[0] + places[1])
+        yield RowFeature("distance", places[0] + places[1])
 
 
 def _ranked(column: pl.Series, fraud: Flags) -> tuple[str | None, ...]:
@@ -111,22 +116,25 @@ def _time(payments: Payments) -> Ints:
     return payments.time
 
 
-def _category(own: Own, payments: Payments, name: str) -> Floats:
-    return payments.looked_up(name, own.ranks, float(own.categories.index(None)))
+def _category(row_feature: RowFeature, payments: Payments, name: str) -> Floats:
+    return payments.looked_up(name, row_feature.ranks, float(row_feature.categories.index(None)))
 
 
-def _say_category(own: Own, name: str) -> Feature:
+def _say_category(row_feature: RowFeature, name: str) -> Feature:
     return Feature(
-        name, name, f"{name} is {{}}", lambda code: own.categories[int(code)] or "a rare value"
+        name,
+        name,
+        f"{name} is {{}}",
+        lambda code: row_feature.categories[int(code)] or "a rare value",
     )
 
 
-def _drawn(_: Own, payments: Payments, balance: str, amount: str) -> Floats:
+def _drawn(_: RowFeature, payments: Payments, balance: str, amount: str) -> Floats:
     held = _values(payments, balance)
     return _values(payments, amount) / np.where(held > 1e-6, held, np.nan)
 
 
-def _distance(_: Own, payments: Payments, *columns: str) -> Floats:
+def _distance(_: RowFeature, payments: Payments, *columns: str) -> Floats:
     here, there = (
         np.array(on_globe(payments, *columns[:2])),
         np.array(on_globe(payments, *columns[2:])),

@@ -6,17 +6,17 @@ from fraudsieve.durations import UNITS
 from fraudsieve.io import cells, times
 from fraudsieve.io.cells import Table
 from fraudsieve.io.read import ROW, Scan
-from fraudsieve.io.times import Clock
+from fraudsieve.io.times import TimeColumn
 
 _REACH = (2**63 - 1) // 1000  # microseconds that every unit of time can hold
 
 
-def read_times(scan: Scan, clock: Clock) -> pl.Series:
+def read_times(scan: Scan, clock: TimeColumn) -> pl.Series:
     """Of every row, from the time's columns alone."""
     return payment_times(scan.only(clock.columns).read(), clock)
 
 
-def payment_times(table: Table, clock: Clock) -> pl.Series:
+def payment_times(table: Table, clock: TimeColumn) -> pl.Series:
     if table.times is not None:
         return table.times
     table.require(clock.columns)
@@ -27,11 +27,11 @@ def payment_times(table: Table, clock: Clock) -> pl.Series:
     return found
 
 
-def timed(table: Table, clock: Clock) -> Table:
+def timed(table: Table, clock: TimeColumn) -> Table:
     return table._replace(times=payment_times(table, clock))
 
 
-def read_between(scan: Scan, clock: Clock, start: int, end: int) -> Table:
+def read_between(scan: Scan, clock: TimeColumn, start: int, end: int) -> Table:
     """From `start` up to `end`. Parquet's statistics let a typed time column skip the rest."""
     dtype, column = scan.frame.collect_schema().get(clock.name), pl.col(clock.name)
     if isinstance(dtype, pl.Datetime | pl.Date):

@@ -21,7 +21,7 @@ _DATE_SHAPE = r"^(?:\d{1,4}[-/. ](?:\d\d?|[A-Za-z]{3,9})[-/. ]\d|[A-Za-z]{3,9} \
 _EPOCH_YEARS = (20 * YEAR, 130 * YEAR)  # 1990 to 2100
 
 
-class Clock(msgspec.Struct, frozen=True):
+class TimeColumn(msgspec.Struct, frozen=True):
     """Where a time stands and how it is written: a number of `unit`s, or text in `format`."""
 
     columns: tuple[str, ...]
@@ -33,7 +33,7 @@ class Clock(msgspec.Struct, frozen=True):
         return "+".join(self.columns)
 
 
-def joined(frame: pl.DataFrame, clock: Clock) -> pl.Series:
+def joined(frame: pl.DataFrame, clock: TimeColumn) -> pl.Series:
     """The column, or the text of several side by side."""
     if len(clock.columns) == 1:
         return frame[clock.name]
@@ -88,7 +88,7 @@ def find_format(column: pl.Series, remedy: str, like: str | None = None) -> str:
     return first
 
 
-def read_times(frame: pl.DataFrame, clock: Clock) -> pl.Series:
+def read_times(frame: pl.DataFrame, clock: TimeColumn) -> pl.Series:
     """Microseconds since 1970 (or since the log's own zero), with null for a blank."""
     column = joined(frame, clock)
     if column.dtype.is_temporal():
@@ -107,7 +107,7 @@ def read_times(frame: pl.DataFrame, clock: Clock) -> pl.Series:
     return times
 
 
-def read_deadlines(frame: pl.DataFrame, clock: Clock) -> pl.Series:
+def read_deadlines(frame: pl.DataFrame, clock: TimeColumn) -> pl.Series:
     """Label times. Midnight is a bare date, which counts from its end, so none is seen early."""
     times = read_times(frame, clock)
     return times if clock.unit else times + (times % DAY == 0).cast(pl.Int64) * (DAY - 1)

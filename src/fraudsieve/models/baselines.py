@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fraudsieve.arrays import Floats
 from fraudsieve.kernels import CORES
-from fraudsieve.models.methods import GENUINE_ROWS, Job, Method, Rows
+from fraudsieve.models.methods import GENUINE_ROWS, Job, Method, TrainingSet
 
 _MAKERS: dict[str, Callable[[], Any]] = {
     "tree": DecisionTreeClassifier,
@@ -41,7 +41,7 @@ def baseline(name: str, seed: int, **settings: Any) -> Any:
 
 
 def as_method(name: str) -> Method:
-    def fit(rows: Rows, job: Job) -> _Opaque:
+    def fit(rows: TrainingSet, job: Job) -> _Opaque:
         classifier = baseline(name, job.seed)
         if name == "QDA":  # there may be more features than frauds
             classifier.set_params(solver="eigen", shrinkage=1e-3)

@@ -15,7 +15,7 @@ from fraudsieve.arrays import Flags, Floats
 from fraudsieve.errors import check_choice, check_range
 from fraudsieve.models.network import WIDTHS, Network
 from fraudsieve.models.predictor import Predictor
-from fraudsieve.models.rule import Rule
+from fraudsieve.models.rule import RecallRule
 from fraudsieve.targets import fraud_label
 
 
@@ -75,14 +75,14 @@ class RecallRuleClassifier(_Classifier):
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         check_is_fitted(self)
-        assert isinstance(self.predictor_, Rule)
+        assert isinstance(self.predictor_, RecallRule)
         fraud = self.predictor_.answers(validate_data(self, X, dtype=np.float64, reset=False))
         is_second = fraud == (fraud_label(self.classes_) == self.classes_[1])
         return np.asarray(self.classes_[is_second.astype(int)])
 
-    def _learn(self, matrix: Floats, fraud: Flags) -> Rule:
+    def _learn(self, matrix: Floats, fraud: Flags) -> RecallRule:
         check_choice("reading", self.reading, ("prose", "pseudocode"))
-        return Rule.of(matrix, fraud, prose=self.reading == "prose")
+        return RecallRule.of(matrix, fraud, prose=self.reading == "prose")
 
 
 class DeepClassifier(_Classifier):

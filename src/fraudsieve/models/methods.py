@@ -10,24 +10,24 @@ from fraudsieve.models.linear import Linear
 from fraudsieve.models.neighbours import Neighbours
 from fraudsieve.models.network import WIDTHS
 from fraudsieve.models.predictor import Predictor
-from fraudsieve.models.rule import Rule
+from fraudsieve.models.rule import RecallRule
 from fraudsieve.models.trees import Forest, Trees
 
 GENUINE_ROWS = 50_000
 
 
-class Rows(NamedTuple):
+class TrainingSet(NamedTuple):
     matrix: Matrix
     fraud: Flags
 
-    def take(self, rows: Ints | slice) -> "Rows":
-        return Rows(self.matrix[rows], self.fraud[rows])
+    def take(self, rows: Ints | slice) -> "TrainingSet":
+        return TrainingSet(self.matrix[rows], self.fraud[rows])
 
 
 class Job(NamedTuple):
     seed: int
     reading: str = "prose"
-    later: Rows | None = None
+    later: TrainingSet | None = None
     """Rows by which a method may decide when to stop."""
     like: Predictor | None = None
     """An earlier fit that did so."""
@@ -36,7 +36,7 @@ class Job(NamedTuple):
 
 
 class Method(NamedTuple):
-    fit: Callable[[Rows, Job], Predictor]
+    fit: Callable[[TrainingSet, Job], Predictor]
     scaled: bool = True
     """Whether it needs the features on one scale, and without blanks."""
     genuine_rows: int | None = GENUINE_ROWS
@@ -49,7 +49,7 @@ class Method(NamedTuple):
 # Each imports its library itself: they are slow to import, and scoring does without them.
 
 
-def _boosted(rows: Rows, job: Job) -> Predictor:
+def _boosted(rows: TrainingSet, job: Job) -> Predictor:
     if job.later:
         return boosted.fit_until_no_gain(*rows, job.seed, *job.later)
     if isinstance(job.like, Trees):
@@ -76,12 +76,12 @@ def _logistic(_: int, solver: str = "lbfgs") -> Any:
     return LogisticRegression(solver=solver, max_iter=1000)
 
 
-def _fit_logistic(rows: Rows, job: Job) -> Predictor:
+def _fit_logistic(rows: TrainingSet, job: Job) -> Predictor:
     exact = _logistic(job.seed, "newton-cholesky")
     return Linear.of(exact.fit(rows.matrix.astype(float), rows.fraud))
 
 
-def _deep(rows: Rows, job: Job) -> Predictor:
+def _deep(rows: TrainingSet, job: Job) -> Predictor:
     from fraudsieve.models.descent import train
 
     rate, epochs = (0.05, 2) if job.rough else (0.001, 100)
@@ -104,7 +104,7 @@ METHODS = {
     "knn": Method(lambda rows, _: Neighbours.of(*rows), keeps_rows=True),
     "lda": Method(lambda rows, _: Linear.discriminant(*rows)),
     "recall-rule": Method(
-        lambda rows, job: Rule.of(*rows, prose=job.reading == "prose"), keeps_rows=True
+        lambda rows, job: RecallRule.of(*rows, prose=job.reading == "prose"), keeps_rows=True
     ),
     "deep": Method(_deep),
 }

@@ -9,7 +9,7 @@ from fraudsieve.arrays import Floats, Ints, Matrix
 from fraudsieve.models.linear import Linear
 from fraudsieve.models.neighbours import Neighbours
 from fraudsieve.models.network import Network
-from fraudsieve.models.rule import Rule
+from fraudsieve.models.rule import RecallRule
 from fraudsieve.models.trees import Forest, Trees
 
 
@@ -25,9 +25,14 @@ class Predictor(Protocol):
 
 
 KINDS: dict[str, Any] = {
-    kind.__name__: kind for kind in (Trees, Forest, Linear, Neighbours, Rule, Network)
+    "boosted_trees": Trees,
+    "forest": Forest,
+    "linear": Linear,
+    "neighbours": Neighbours,
+    "recall_rule": RecallRule,
+    "network": Network,
 }
-"""The predictors that can be saved: named tuples of arrays."""
+"""The predictors that can be saved, under their names in a model's file: named tuples of arrays."""
 
 
 class Inputs(NamedTuple):

@@ -31,9 +31,9 @@ class _Members(NamedTuple):
     prose: NDArray[np.bool_]
 
 
-class Rule(_Members):
+class RecallRule(_Members):
     @classmethod
-    def of(cls, matrix: NDArray[Any], fraud: Flags, *, prose: bool) -> "Rule":
+    def of(cls, matrix: NDArray[Any], fraud: Flags, *, prose: bool) -> "RecallRule":
         from sklearn.linear_model import LinearRegression  # slow to import
 
         exact, lda = matrix.astype(np.float64), Linear.discriminant(matrix, fraud)

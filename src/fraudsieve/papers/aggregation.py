@@ -12,7 +12,7 @@ from fraudsieve.arrays import Floats
 from fraudsieve.balance import TomekBCBSMOTE
 from fraudsieve.durations import DAY
 from fraudsieve.evaluation.split import split_by_group
-from fraudsieve.features.families import Block
+from fraudsieve.features.families import FeatureGroup
 from fraudsieve.features.history.batch import Source
 from fraudsieve.features.plan import Plan
 from fraudsieve.io.read import Table
@@ -95,12 +95,12 @@ logger = logging.getLogger(__name__)
 def reproduce(tables: Sequence[Table], run: Run) -> Reproduction:
     frame = _PAYSIM.require(tables)
     found, by_time = honestly(frame.select(*_PAYSIM.marks, _PAYSIM.label), _PAYSIM.label, run.seed)
-    log, source = found.log, Source(found.log, found.roles)
+    log, source = found.log, Source(found.log, found.schema)
     rows = frame[np.argsort(found.places)]
     columns: dict[str, Floats] = {name: encoded(rows[name]) for name in _RAW}
     columns["changeInBalance"] = np.abs(columns["newbalanceOrig"] - columns["oldbalanceOrg"])
     customers = pl.DataFrame(columns).select(pl.mean("amount").over("nameOrig"))
-    past = Plan([], [Block("velocity", ("nameOrig",), (31 * DAY,))]).build(
+    past = Plan([], [FeatureGroup("velocity", ("nameOrig",), (31 * DAY,))]).build(
         source, np.arange(len(log))
     )
     by_customer = split_by_group(

@@ -19,7 +19,7 @@ from fraudsieve.io import cells
 from fraudsieve.io.read import Table, stack
 from fraudsieve.kernels import in_parallel
 from fraudsieve.models.baselines import baseline
-from fraudsieve.payments.loading import Survey
+from fraudsieve.payments.loading import LoadedLog
 from fraudsieve.report.reproduction import Figures
 from fraudsieve.select.judge import Subset
 from fraudsieve.select.shortcuts import kind_of, shortcut
@@ -96,7 +96,7 @@ class Parts(NamedTuple):
         )
 
 
-def honestly(frame: pl.DataFrame, label: str, seed: int) -> tuple[Survey, Split]:
+def honestly(frame: pl.DataFrame, label: str, seed: int) -> tuple[LoadedLog, Split]:
     """The data set as `train` would read and split it."""
     found = training.read(frame, None, Hints(label=label), Goal())
     return found, training.split_rows(found, seed)

@@ -102,7 +102,7 @@ def _closed(frame: pl.DataFrame, label: str, run: Run) -> Parts:
     found, split = honestly(frame, label, run.seed)
     columns = [
         o.compute(found.log)
-        for o in row_features.choose(Source(found.log, found.roles), split.known, None)
+        for o in row_features.choose(Source(found.log, found.schema), split.known, None)
         if o.is_copy
     ]
     matrix = np.column_stack(

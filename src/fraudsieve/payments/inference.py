@@ -13,12 +13,11 @@ from fraudsieve.payments import leaks, tokens
 from fraudsieve.payments.label_files import read_chargebacks
 from fraudsieve.payments.log import REPORTED, Log, read_log, repeats_payment_time
 from fraudsieve.schema import columns, names
+from fraudsieve.schema.left_out import LeftOut
 from fraudsieve.schema.roles import (
-    IDENTIFIER,
-    IGNORED,
     Column,
     Entity,
-    Roles,
+    Schema,
     find_amount,
     find_id,
     find_label,
@@ -28,9 +27,9 @@ from fraudsieve.schema.time_columns import find_label_time, find_time
 from fraudsieve.settings import Hints, as_list
 
 
-class Study(NamedTuple):
-    roles: Roles
-    reading: Roles
+class Inference(NamedTuple):
+    schema: Schema
+    reading: Schema
     """As they were before leaks were dropped. Any part of the log that is read by these has its
     rows in the same order."""
     notes: list[str]
@@ -49,9 +48,9 @@ class _Wishes(NamedTuple):
         return [name for entity in self.entities for name in entity]
 
 
-def study(
-    tables: list[Table], hints: Hints, labels: Data | None, like: Roles | None, *, whole: bool
-) -> tuple[Study, Log, Ints]:
+def infer_schema(
+    tables: list[Table], hints: Hints, labels: Data | None, like: Schema | None, *, whole: bool
+) -> tuple[Inference, Log, Ints]:
     """Also the tables' log, and their rows' places in it.
 
     `like` holds an earlier model's roles, whose entities and ignored columns carry over.
@@ -67,25 +66,25 @@ def study(
     frame = frame.drop(name for name in unfit if name.startswith(tokens.OWN))
     largest = max((table.frame for table in tables), key=len)
     with cells.located(*tables):
-        roles = _find_roles(frame, largest, hints, wishes.ignored)
-        taken = [roles.label, roles.id, roles.label_time and roles.label_time.name]
-        roles.left_out |= {name: reason for name, reason in unfit.items() if name not in taken}
-        _sort_columns(roles, frame, largest, wishes)
-    for table in tables if labels is None and roles.label else ():
-        if roles.label not in table.frame.columns:
-            raise InputError(f"{table.name} lacks the label column {roles.label!r}. Add it.")
+        schema = _find_roles(frame, largest, hints, wishes.ignored)
+        taken = [schema.label, schema.id, schema.label_time and schema.label_time.name]
+        schema.left_out |= {name: reason for name, reason in unfit.items() if name not in taken}
+        _sort_columns(schema, frame, largest, wishes)
+    for table in tables if labels is None and schema.label else ():
+        if schema.label not in table.frame.columns:
+            raise InputError(f"{table.name} lacks the label column {schema.label!r}. Add it.")
 
-    listed, notes = read_chargebacks(labels, roles, tables, whole=whole)
-    reading = copy.deepcopy(roles)
-    log, places = read_log(list(tables), roles, listed)
-    roles.dated_chargebacks = listed is not None and listed[REPORTED].count() > 0
-    _drop_leaks(roles, log, wishes)
-    _name_entities(roles, log, wishes.entities, wishes.used)
+    listed, notes = read_chargebacks(labels, schema, tables, whole=whole)
+    reading = copy.deepcopy(schema)
+    log, places = read_log(list(tables), schema, listed)
+    schema.dated_chargebacks = listed is not None and listed[REPORTED].count() > 0
+    _drop_leaks(schema, log, wishes)
+    _name_entities(schema, log, wishes.entities, wishes.used)
     if like:
-        _carry_entities(roles, like, wishes)
-    _find_place(roles, log, wishes.used)
-    doubts = leaks.find_doubts(log, roles) + (_changed_inputs(roles, like) if like else [])
-    return Study(roles, reading, notes, doubts), log, places
+        _carry_entities(schema, like, wishes)
+    _find_place(schema, log, wishes.used)
+    doubts = leaks.find_doubts(log, schema) + (_changed_inputs(schema, like) if like else [])
+    return Inference(schema, reading, notes, doubts), log, places
 
 
 def _wishes(hints: Hints, present: list[str]) -> _Wishes:
@@ -100,67 +99,69 @@ def _wishes(hints: Hints, present: list[str]) -> _Wishes:
     return wishes
 
 
-def _unfit_in_exports(tables: list[Table], present: list[str], wishes: _Wishes) -> dict[str, str]:
+def _unfit_in_exports(
+    tables: list[Table], present: list[str], wishes: _Wishes
+) -> dict[str, LeftOut]:
     """The service's own columns, and those that stand in only some files beside its exports."""
-    reasons = {n: "the service's own output" for n in present if n.startswith(tokens.OWN)}
+    reasons = {n: LeftOut.SERVICE_OUTPUT for n in present if n.startswith(tokens.OWN)}
     if reasons:
         partial = [n for n in present if not all(n in table.frame.columns for table in tables)]
-        reasons = dict.fromkeys(partial, "not in both the log and the service's export") | reasons
+        reasons = dict.fromkeys(partial, LeftOut.NOT_IN_EXPORT) | reasons
     for name in set(reasons) & {*wishes.used, *wishes.parts}:
-        raise InputError(f"The column {name!r} cannot be used: it is {reasons[name]}.")
+        raise InputError(f"The column {name!r} cannot be used: it is {reasons[name].description}.")
     return reasons
 
 
 def _find_roles(
     frame: pl.DataFrame, one_file: pl.DataFrame, hints: Hints, ignored: list[str]
-) -> Roles:
+) -> Schema:
     frame = frame.drop(ignored, strict=False)
     time = find_time(frame.drop(hints.label_time or [], strict=False), hints)
-    roles = Roles(
+    schema = Schema(
         label=find_label(frame, hints.label),
         time=time,
         amount=find_amount(frame, hints.amount),
         id=find_id(one_file.drop(ignored, strict=False), hints.id),
         label_time=find_label_time(frame, hints.label_time, time),
-        left_out=dict.fromkeys(ignored, IGNORED),
+        left_out=dict.fromkeys(ignored, LeftOut.IGNORED),
     )
-    if time and roles.label_time and not hints.label_time:
-        reported = times.read_deadlines(frame, roles.label_time)
+    if time and schema.label_time and not hints.label_time:
+        reported = times.read_deadlines(frame, schema.label_time)
         if repeats_payment_time(times.read_times(frame, time), reported):
-            roles.left_out[roles.label_time.name] = "the payment's own time, not its label's"
-            roles.label_time = None
-    return roles
+            schema.left_out[schema.label_time.name] = LeftOut.PAYMENT_TIME
+            schema.label_time = None
+    return schema
 
 
 def _sort_columns(
-    roles: Roles, frame: pl.DataFrame, one_file: pl.DataFrame, wishes: _Wishes
+    schema: Schema, frame: pl.DataFrame, one_file: pl.DataFrame, wishes: _Wishes
 ) -> None:
     """Give each column that has no role a kind, a reason to leave it out, or both."""
-    insisted = [*wishes.used, *wishes.parts, roles.amount]
-    verdicts = [roles.label, *(roles.label_time.columns if roles.label_time else ())]
+    insisted = [*wishes.used, *wishes.parts, schema.amount]
+    verdicts = [schema.label, *(schema.label_time.columns if schema.label_time else ())]
     if barred := [name for name in insisted if name and name in verdicts]:
         raise InputError(f"{barred[0]!r} holds the labels, so it cannot also feed the model.")
-    taken = {*verdicts, roles.id, *(roles.time.columns if roles.time else ())} - set(insisted)
-    for name in sorted(set(frame.columns) - set(roles.left_out) - taken):
+    taken = {*verdicts, schema.id, *(schema.time.columns if schema.time else ())} - set(insisted)
+    for name in sorted(set(frame.columns) - set(schema.left_out) - taken):
         reason = columns.reason_to_drop(frame[name])
         if reason is None and name in one_file:
             reason = columns.reason_it_is_an_id(one_file[name])
         if reason and name not in insisted:
-            roles.left_out[name] = reason
+            schema.left_out[name] = reason
             continue
-        column = _how_to_read(frame[name], roles, wishes)
-        if column.kind == "date" and roles.time is None:
-            roles.left_out[name] = "a date, with no payment time to measure its age from"
+        column = _how_to_read(frame[name], schema, wishes)
+        if column.kind == "date" and schema.time is None:
+            schema.left_out[name] = LeftOut.DATE_WITHOUT_TIME
             continue
-        roles.columns[name] = column
+        schema.columns[name] = column
         if column.kind == "identifier":
-            roles.left_out[name] = IDENTIFIER
+            schema.left_out[name] = LeftOut.IDENTIFIER
 
 
-def _how_to_read(values: pl.Series, roles: Roles, wishes: _Wishes) -> Column:
-    if values.name == roles.amount:
+def _how_to_read(values: pl.Series, schema: Schema, wishes: _Wishes) -> Column:
+    if values.name == schema.amount:
         return Column("number", cells.decimal_mark(values))
-    column = columns.classify(values, roles.time.format if roles.time else None)
+    column = columns.classify(values, schema.time.format if schema.time else None)
     if values.name not in wishes.used:
         leads = any(entity[0] == values.name for entity in wishes.entities)
         return Column("identifier") if leads and columns.could_name_entities(values) else column
@@ -172,59 +173,62 @@ def _how_to_read(values: pl.Series, roles: Roles, wishes: _Wishes) -> Column:
     return column if column.kind == "number" else Column("category")
 
 
-def _drop_leaks(roles: Roles, log: Log, wishes: _Wishes) -> None:
-    suspects = [name for name in roles.columns if name not in (roles.amount, *wishes.used)]
-    for name, reason in leaks.find_leaks(log, roles, suspects).items():
+def _drop_leaks(schema: Schema, log: Log, wishes: _Wishes) -> None:
+    suspects = [name for name in schema.columns if name not in (schema.amount, *wishes.used)]
+    for name, reason in leaks.find_leaks(log, schema, suspects).items():
         if name in wishes.parts:
-            raise InputError(f"--entity names {name!r}, which is {reason}. Add --use to insist.")
-        roles.left_out[name] = reason
-        del roles.columns[name]
+            raise InputError(
+                f"--entity names {name!r}, which is {reason.description}. Add --use to insist."
+            )
+        schema.left_out[name] = reason
+        del schema.columns[name]
 
 
-def _find_place(roles: Roles, log: Log, used: list[str]) -> None:
+def _find_place(schema: Schema, log: Log, used: list[str]) -> None:
     """Of a home and a shop, the shop is the one that varies more."""
-    places = names.places(roles.inputs("number"))
-    roles.place = max(places, key=lambda place: log.frame[place[0]].n_unique(), default=None)
-    reason = "a coordinate: distances count, the place would be memorised"
-    roles.left_out |= {name: reason for place in places for name in place if name not in used}
+    places = names.places(schema.inputs("number"))
+    schema.place = max(places, key=lambda place: log.frame[place[0]].n_unique(), default=None)
+    reason = LeftOut.COORDINATE
+    schema.left_out |= {name: reason for place in places for name in place if name not in used}
 
 
-def _name_entities(roles: Roles, log: Log, given: list[Entity], used: list[str]) -> None:
+def _name_entities(schema: Schema, log: Log, given: list[Entity], used: list[str]) -> None:
     """The user's entities, then the columns that are named like one and whose values recur."""
     nouns = list(names.ENTITIES)
     ranks = {
         name: nouns.index(noun)
-        for name, column in roles.columns.items()
+        for name, column in schema.columns.items()
         if (column.kind == "identifier" or name in used) and (noun := names.entity_noun(name))
     }
     named = sorted(ranks, key=ranks.__getitem__)
     recurring = [
         n for n in named if log.frame[n].drop_nulls().n_unique() < 0.99 * log.frame[n].count()
     ]
-    roles.entities = list(dict.fromkeys([*given, *((name,) for name in recurring)]))
-    holders = [(name,) for name in named if nouns[ranks[name]] in names.HOLDERS]
+    schema.entities = list(dict.fromkeys([*given, *((name,) for name in recurring)]))
+    payers = [(name,) for name in named if nouns[ranks[name]] in names.PAYERS]
     unnamed = [entity for entity in given if len(entity) > 1 or entity[0] not in ranks]
-    roles.holder = next(iter(holders + unnamed), None)
+    schema.payer = next(iter(payers + unnamed), None)
 
 
-def _still_ignored(like: Roles, wishes: _Wishes, present: list[str]) -> list[str]:
+def _still_ignored(like: Schema, wishes: _Wishes, present: list[str]) -> list[str]:
     asked = {*wishes.used, *wishes.parts, *wishes.ignored}
-    return [n for n in present if like.left_out.get(n) == IGNORED and n not in asked]
+    return [n for n in present if like.left_out.get(n) == LeftOut.IGNORED and n not in asked]
 
 
-def _carry_entities(roles: Roles, like: Roles, wishes: _Wishes) -> None:
+def _carry_entities(schema: Schema, like: Schema, wishes: _Wishes) -> None:
     kept = [entity for entity in like.entities if not set(entity) & set(wishes.ignored)]
-    for name in {name for entity in kept for name in entity} - set(roles.columns):
-        problem = roles.left_out.get(name, "not in this log")
+    for name in {name for entity in kept for name in entity} - set(schema.columns):
+        reason = schema.left_out.get(name)
+        problem = reason.description if reason else "not in this log"
         raise InputError(f"The model of --like has {name!r} in an entity, which is {problem}.")
-    roles.entities = list(dict.fromkeys(kept + wishes.entities))
-    roles.holder = like.holder if like.holder in kept else roles.holder
-    unfed = [name for name in like.ids if name in roles.columns and name not in wishes.used]
-    roles.left_out |= dict.fromkeys(unfed, IDENTIFIER)
+    schema.entities = list(dict.fromkeys(kept + wishes.entities))
+    schema.payer = like.payer if like.payer in kept else schema.payer
+    unfed = [name for name in like.ids if name in schema.columns and name not in wishes.used]
+    schema.left_out |= dict.fromkeys(unfed, LeftOut.IDENTIFIER)
 
 
-def _changed_inputs(roles: Roles, like: Roles) -> list[str]:
-    now, before = (set(own.inputs("number", "category", "date")) for own in (roles, like))
+def _changed_inputs(schema: Schema, like: Schema) -> list[str]:
+    now, before = (set(own.inputs("number", "category", "date")) for own in (schema, like))
     changes = (("no longer", before - now), ("now also", now - before))
     return [
         f"Unlike in --like, the model {how} reads {', '.join(sorted(n))}."

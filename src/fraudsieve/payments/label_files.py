@@ -13,7 +13,7 @@ from fraudsieve.io.read import Data, Scan, Table, read_tables
 from fraudsieve.payments import tokens
 from fraudsieve.payments.log import ID, LABEL, REPORTED, TIME, repeats_payment_time
 from fraudsieve.schema import names
-from fraudsieve.schema.roles import Roles, find_label, resolve
+from fraudsieve.schema.roles import Schema, find_label, resolve
 from fraudsieve.schema.time_columns import find_label_time
 
 _VERDICT = r"(?:\w+_)?(?:status|outcome|result|decision|resolution|confirmed)"
@@ -26,23 +26,25 @@ class Chargebacks(NamedTuple):
 
 
 def read_chargebacks(
-    source: Data | None, roles: Roles, payments: Sequence[Table], *, whole: bool = True
+    source: Data | None, schema: Schema, payments: Sequence[Table], *, whole: bool = True
 ) -> Chargebacks:
     """Unless the `payments` are the `whole` log, ids that match none of them are no surprise."""
     if source is None:
         return Chargebacks(None, [])
-    if roles.id is None:
+    if schema.id is None:
         raise InputError("--labels matches payments by their id. Name that column with --id.")
     known = []
     for table in payments:
         with cells.located(table):
-            known.append(cells.keys(table.frame[resolve(roles.id, table.frame.columns, "--id")[0]]))
+            known.append(
+                cells.keys(table.frame[resolve(schema.id, table.frame.columns, "--id")[0]])
+            )
     ids = pl.concat(known).implode()
 
     frames, notes = [], []
-    for table in read_tables(source, "the labels", [roles.id]):
+    for table in read_tables(source, "the labels", [schema.id]):
         with cells.located(table):
-            frame, note = _typed(table, roles, ids)
+            frame, note = _typed(table, schema, ids)
         frames.append(frame)
         notes.append(note)
     rows = pl.concat(frames).drop_nulls([ID, LABEL]).sort(REPORTED, maintain_order=True)
@@ -53,13 +55,13 @@ def read_chargebacks(
         is_found |= pl.Series(map(holds_card, labels[ID]), dtype=pl.Boolean)
     if whole and (unmatched := int((~is_found).sum())):
         if unmatched == len(labels):
-            raise InputError(f"No id in --labels matches the payments' column {roles.id!r}.")
+            raise InputError(f"No id in --labels matches the payments' column {schema.id!r}.")
         notes.append(f"{unmatched:,} of the ids in --labels match no payment.")
-    if roles.time and labels[REPORTED].count():
+    if schema.time and labels[REPORTED].count():
         is_listed = (own.is_in(labels[ID].implode()).fill_null(False) for own in known)
         listed = pl.concat(
             pl.DataFrame(
-                {ID: own.filter(flags), TIME: payment_times(table.where(flags), roles.time)}
+                {ID: own.filter(flags), TIME: payment_times(table.where(flags), schema.time)}
             )
             for table, own, flags in zip(payments, known, is_listed, strict=True)
         ).join(labels, on=ID)
@@ -69,26 +71,26 @@ def read_chargebacks(
     return Chargebacks(labels, list(dict.fromkeys(notes)))
 
 
-def read_against(source: Data | None, roles: Roles, scans: Sequence[Scan]) -> Chargebacks:
+def read_against(source: Data | None, schema: Schema, scans: Sequence[Scan]) -> Chargebacks:
     """For a log of which only parts will be read. This reads the ids and times of all of it."""
-    columns = [roles.id or "", *(roles.time.columns if roles.time else ())]
+    columns = [schema.id or "", *(schema.time.columns if schema.time else ())]
     tables = [] if source is None else [scan.only(columns).read() for scan in scans]
-    return read_chargebacks(source, roles, tables)
+    return read_chargebacks(source, schema, tables)
 
 
-def _typed(table: Table, roles: Roles, ids: pl.Series) -> tuple[pl.DataFrame, str]:
+def _typed(table: Table, schema: Schema, ids: pl.Series) -> tuple[pl.DataFrame, str]:
     """The table's labels, and a note on how it was read."""
     frame = table.frame
-    candidates = [name for name in frame.columns if name == roles.id]
+    candidates = [name for name in frame.columns if name == schema.id]
     candidates += names.matching(frame.columns, f"{names.PAYMENT_ID}|{names.IDENTIFIER}")
     if not candidates:
-        raise InputError(f"{table.name} needs a header row with the column {roles.id!r}.")
+        raise InputError(f"{table.name} needs a header row with the column {schema.id!r}.")
     # A dispute may have an id of its own beside the payment's.
     matches = {name: int(cells.text(frame[name]).is_in(ids).sum()) for name in candidates}
-    id_column = max(matches, key=lambda name: (matches[name], name != "id", name == roles.id))
+    id_column = max(matches, key=lambda name: (matches[name], name != "id", name == schema.id))
     rest = frame.drop(id_column)
-    verdict, date = _find_verdict(table.name, rest, roles), _find_date(table.name, rest, roles)
-    clock = find_label_time(rest, date, roles.time) if date else None
+    verdict, date = _find_verdict(table.name, rest, schema), _find_date(table.name, rest, schema)
+    clock = find_label_time(rest, date, schema.time) if date else None
 
     typed = pl.DataFrame({ID: cells.keys(frame[id_column])}).with_columns(
         (cells.labels(frame[verdict]) if verdict else pl.lit(1, pl.Int8)).alias(LABEL),
@@ -98,8 +100,8 @@ def _typed(table: Table, roles: Roles, ids: pl.Series) -> tuple[pl.DataFrame, st
     return typed, f"--labels was read with {read}."
 
 
-def _find_verdict(file: str, frame: pl.DataFrame, roles: Roles) -> str | None:
-    verdict = roles.label if roles.label in frame.columns else find_label(frame, None)
+def _find_verdict(file: str, frame: pl.DataFrame, schema: Schema) -> str | None:
+    verdict = schema.label if schema.label in frame.columns else find_label(frame, None)
     verdict = verdict or next(iter(names.matching(frame.columns, _VERDICT)), None)
     for column in () if verdict else frame:
         read = cells.try_labels(column)
@@ -111,15 +113,15 @@ def _find_verdict(file: str, frame: pl.DataFrame, roles: Roles) -> str | None:
     return verdict
 
 
-def _find_date(file: str, frame: pl.DataFrame, roles: Roles) -> str | None:
-    if roles.time is None:
+def _find_date(file: str, frame: pl.DataFrame, schema: Schema) -> str | None:
+    if schema.time is None:
         return None
     dated = [
         name
         for name in frame.columns
         if times.looks_like_dates(frame[name]) or names.matches(name, "time|date|timestamp|created")
     ]
-    others = [name for name in dated if name not in roles.time.columns]
+    others = [name for name in dated if name not in schema.time.columns]
     found = names.matching(frame.columns, names.LABEL_TIME) or others or dated[:1]
     if len(found) > 1:
         options = " or ".join(map(repr, found))

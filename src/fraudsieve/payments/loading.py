@@ -11,20 +11,20 @@ import polars as pl
 from fraudsieve import durations
 from fraudsieve.arrays import Ints
 from fraudsieve.io.read import ROW, Data, Scan, Table, scan_tables
-from fraudsieve.payments.inference import Study, study
+from fraudsieve.payments.inference import Inference, infer_schema
 from fraudsieve.payments.label_files import read_chargebacks
 from fraudsieve.payments.log import SMALL, Log, read_log
 from fraudsieve.payments.maturity import complete_rows, estimate_delay
-from fraudsieve.schema.roles import Roles
+from fraudsieve.schema.roles import Schema
 from fraudsieve.settings import Hints
 
 logger = logging.getLogger(__name__)
 
 
-class Survey(NamedTuple):
+class LoadedLog(NamedTuple):
     columns: list[str]
     """Of the first table."""
-    roles: Roles
+    schema: Schema
     log: Log
     places: Ints
     """For each row of the tables, its place in the log."""
@@ -33,27 +33,27 @@ class Survey(NamedTuple):
     notes: list[str]
 
 
-class Surveyor(Protocol):
+class LogLoader(Protocol):
     """Something that reads a log elsewhere, such as a cluster."""
 
-    def survey(
-        self, data: Data, hints: Hints, labels: Data | None, like: Roles | None
-    ) -> Survey: ...
+    def load_log(
+        self, data: Data, hints: Hints, labels: Data | None, like: Schema | None
+    ) -> LoadedLog: ...
 
 
-def survey(
-    data: Data, hints: Hints, labels: Data | None = None, like: Roles | None = None
-) -> Survey:
+def load_log(
+    data: Data, hints: Hints, labels: Data | None = None, like: Schema | None = None
+) -> LoadedLog:
     logger.info("Reading the log")
-    return survey_scans(scan_tables(data, like=like.names if like else ()), hints, labels, like)
+    return load_scans(scan_tables(data, like=like.names if like else ()), hints, labels, like)
 
 
-def survey_scans(
-    scans: list[Scan], hints: Hints, labels: Data | None, like: Roles | None
-) -> Survey:
+def load_scans(
+    scans: list[Scan], hints: Hints, labels: Data | None, like: Schema | None
+) -> LoadedLog:
     """The list is emptied, so that a large table can be freed."""
     tables, is_whole = sample(scans)
-    found, log, places = study(tables, hints, labels, like, whole=is_whole)
+    found, log, places = infer_schema(tables, hints, labels, like, whole=is_whole)
     columns = tables[0].frame.columns
     if not is_whole:
         del log, places
@@ -73,19 +73,19 @@ def sample(scans: Sequence[Scan]) -> tuple[list[Table], bool]:
 
 
 def concluded(
-    found: Study, columns: list[str], log: Log, places: Ints, rows: int, hints: Hints
-) -> Survey:
+    found: Inference, columns: list[str], log: Log, places: Ints, rows: int, hints: Hints
+) -> LoadedLog:
     """Settle what takes all times and labels. The tables had this many `rows`."""
-    roles, notes = found.roles, list(found.notes)
+    schema, notes = found.schema, list(found.notes)
     if len(log) < rows:
         notes.append(f"{rows - len(log):,} payments stand in two files and count once.")
     if hints.label_delay is not None:
-        roles.delay, roles.delay_source = (
+        schema.delay, schema.delay_source = (
             durations.parse(hints.label_delay, "--label-delay"),
             "given",
         )
     elif (delay := estimate_delay(log)) is not None:
-        roles.delay, roles.delay_source = delay, "estimated"
-    log = replace(log, delay=roles.delay)
+        schema.delay, schema.delay_source = delay, "estimated"
+    log = replace(log, delay=schema.delay)
     usable, tail = complete_rows(log, np.arange(len(log)))
-    return Survey(columns, roles, log, places, usable, notes + tail + found.doubts)
+    return LoadedLog(columns, schema, log, places, usable, notes + tail + found.doubts)

@@ -17,7 +17,7 @@ from fraudsieve.errors import InputError
 from fraudsieve.io import cells, periods, times
 from fraudsieve.io.read import Table
 from fraudsieve.payments import tokens
-from fraudsieve.schema.roles import Column, Roles
+from fraudsieve.schema.roles import Column, Schema
 
 MAX_AMOUNT = 1e12  # sums are kept in 64 bits, in ten-thousandths
 
@@ -100,31 +100,31 @@ class Log:
 
 
 def read_log(
-    tables: list[Table], roles: Roles, chargebacks: pl.DataFrame | None = None
+    tables: list[Table], schema: Schema, chargebacks: pl.DataFrame | None = None
 ) -> tuple[Log, Ints]:
     """The log of these tables, and for each of their rows, in order, its place in the log.
 
     The list is emptied, so that a large table can be freed while it is read.
     """
-    frame, places = read_payments(tables, roles, chargebacks, keep_ids=False)
-    content = frame.select(TIME, LABEL, *sorted(roles.columns)).hash_rows()
+    frame, places = read_payments(tables, schema, chargebacks, keep_ids=False)
+    content = frame.select(TIME, LABEL, *sorted(schema.columns)).hash_rows()
     order = frame.select(pl.arg_sort_by(TIME, content)).to_series().to_numpy()
     columns = {name: frame.drop_in_place(name).gather(order) for name in frame.columns}
     rank = np.empty(len(order), np.int64)
     rank[order] = np.arange(len(order))
     log = Log(
-        frame=pl.DataFrame([columns[name] for name in (LABEL, *roles.columns)]),
-        time=columns[TIME].to_numpy(writable=True) if roles.time else None,
+        frame=pl.DataFrame([columns[name] for name in (LABEL, *schema.columns)]),
+        time=columns[TIME].to_numpy(writable=True) if schema.time else None,
         label=columns[LABEL].fill_null(-1).to_numpy(),
         reported=columns[REPORTED].fill_null(NEVER).to_numpy(),
-        delay=roles.delay,
+        delay=schema.delay,
     )
     return log, rank if places is None else rank[places]
 
 
 def read_payments(
     tables: list[Table],
-    roles: Roles,
+    schema: Schema,
     chargebacks: pl.DataFrame | None,
     key: tokens.Key | None = None,
     *,
@@ -136,11 +136,11 @@ def read_payments(
     they end as 64-bit hashes, which are all that tells entities apart.
     """
     hashed, key = tokens.plan_hashing(
-        tables, roles, key, [] if chargebacks is None else [chargebacks[ID]]
+        tables, schema, key, [] if chargebacks is None else [chargebacks[ID]]
     )
-    kinds = roles.columns | dict.fromkeys(hashed, Column("identifier"))
+    kinds = schema.columns | dict.fromkeys(hashed, Column("identifier"))
     is_matched = keep_ids or len(tables) > 1 or chargebacks is not None
-    roles = msgspec.structs.replace(roles, columns=kinds, id=roles.id if is_matched else None)
+    schema = msgspec.structs.replace(schema, columns=kinds, id=schema.id if is_matched else None)
 
     def finish(column: pl.Series) -> pl.Series:
         column = key.all(column) if key and column.name in hashed else column
@@ -149,12 +149,12 @@ def read_payments(
 
     files, frames = [(table.name, table.reach) for table in tables], []
     while tables:
-        frames.append(_typed(tables.pop(0), roles, finish, listed_frauds=chargebacks is not None))
+        frames.append(_typed(tables.pop(0), schema, finish, listed_frauds=chargebacks is not None))
     frame, places = pl.concat(frames), None
-    if key and roles.id:
+    if key and schema.id:
         frame = frame.with_columns(key.payment_ids(frame[ID]))
     if len(frames) > 1:
-        frame, places = _count_once(frame, files, list(map(len, frames)), roles)
+        frame, places = _count_once(frame, files, list(map(len, frames)), schema)
     if chargebacks is not None:
         if key:
             chargebacks = chargebacks.with_columns(key.payment_ids(chargebacks[ID]))
@@ -172,49 +172,51 @@ def repeats_payment_time(time: pl.Series, reported: pl.Series) -> bool:
 
 
 def _typed(
-    table: Table, roles: Roles, finish: Callable[[pl.Series], pl.Series], *, listed_frauds: bool
+    table: Table, schema: Schema, finish: Callable[[pl.Series], pl.Series], *, listed_frauds: bool
 ) -> pl.DataFrame:
-    table.require([*(roles.time.columns if roles.time else ()), *roles.columns])
-    table = periods.timed(table, roles.time) if roles.time else table
+    table.require([*(schema.time.columns if schema.time else ()), *schema.columns])
+    table = periods.timed(table, schema.time) if schema.time else table
     size, parts = len(table.frame), []
     for start in range(0, max(size, 1), SMALL):  # which bounds what the steps in between take
         part = table.part(start, SMALL)
         with cells.located(part):
-            parts.append(_typed_part(part, roles, finish, listed_frauds))
+            parts.append(_typed_part(part, schema, finish, listed_frauds))
     return pl.concat(parts)
 
 
 def _typed_part(
-    table: Table, roles: Roles, finish: Callable[[pl.Series], pl.Series], listed_frauds: bool
+    table: Table, schema: Schema, finish: Callable[[pl.Series], pl.Series], listed_frauds: bool
 ) -> pl.DataFrame:
     frame = table.frame
     if tokens.STATE_COLUMN in frame:
-        roles = tokens.as_exported(roles, has_label_times="label_time" in frame)
+        schema = tokens.as_exported(schema, has_label_times="label_time" in frame)
     typed = {
-        n: finish(read_column(frame, n, column).alias(n)) for n, column in roles.columns.items()
+        n: finish(read_column(frame, n, column).alias(n)) for n, column in schema.columns.items()
     }
-    if roles.amount:
+    if schema.amount:
         problem = f"is beyond the largest amount, {MAX_AMOUNT:,.0f}."
-        cells.refuse(frame[roles.amount], typed[roles.amount].abs() > MAX_AMOUNT, problem)
+        cells.refuse(frame[schema.amount], typed[schema.amount].abs() > MAX_AMOUNT, problem)
 
     def constant(value: int | None, dtype: type[pl.DataType]) -> pl.Series:
         return pl.repeat(value, len(frame), dtype=dtype, eager=True)
 
-    typed[TIME] = periods.payment_times(table, roles.time) if roles.time else constant(0, pl.Int64)
+    typed[TIME] = (
+        periods.payment_times(table, schema.time) if schema.time else constant(0, pl.Int64)
+    )
     typed[ID] = constant(None, pl.String)
-    if roles.id and roles.id in frame:
-        typed[ID] = cells.keys(frame[roles.id])
+    if schema.id and schema.id in frame:
+        typed[ID] = cells.keys(frame[schema.id])
     typed[LABEL] = constant(0 if listed_frauds else None, pl.Int8)
-    if roles.label and roles.label in frame:
-        typed[LABEL] = cells.labels(frame[roles.label])
+    if schema.label and schema.label in frame:
+        typed[LABEL] = cells.labels(frame[schema.label])
     typed[_STATED] = typed[LABEL].is_not_null().cast(pl.Int8) * 2
     if tokens.ASSUMED_COLUMN in frame:
         typed[_STATED] -= cells.labels(frame[tokens.ASSUMED_COLUMN]).fill_null(0)
-    if listed_frauds and not (roles.label and roles.label in frame):
+    if listed_frauds and not (schema.label and schema.label in frame):
         typed[_STATED] //= 2
     typed[REPORTED] = constant(None, pl.Int64)
-    if roles.label_time and roles.label_time.name in frame:
-        typed[REPORTED] = times.read_deadlines(frame, roles.label_time)
+    if schema.label_time and schema.label_time.name in frame:
+        typed[REPORTED] = times.read_deadlines(frame, schema.label_time)
     return pl.DataFrame(typed)
 
 
@@ -229,16 +231,16 @@ def read_column(frame: pl.DataFrame, name: str, column: Column) -> pl.Series:
         case "identifier":
             return cells.keys(frame[name])
         case "date":
-            return times.read_times(frame, times.Clock((name,), format=column.format))
+            return times.read_times(frame, times.TimeColumn((name,), format=column.format))
 
 
 def _count_once(
-    frame: pl.DataFrame, files: list[tuple[str, int | None]], sizes: list[int], roles: Roles
+    frame: pl.DataFrame, files: list[tuple[str, int | None]], sizes: list[int], schema: Schema
 ) -> tuple[pl.DataFrame, Ints | None]:
     """Merge payments that stand in several files. Repeats within one file stay apart."""
     key, starts = frame[ID].hash(), np.cumsum([0, *sizes])
     if frame[ID].has_nulls():  # a blank id is matched by content, and so is a file with none
-        content = frame.select(TIME, *roles.columns).hash_rows()
+        content = frame.select(TIME, *schema.columns).hash_rows()
         all_have_ids = all(frame[ID][a:b].count() for a, b in pairwise(starts) if a < b)
         key = key.zip_with(frame[ID].is_not_null(), content) if all_have_ids else content
     if not ((ordered := key.sort()) == ordered.shift()).any():
@@ -261,7 +263,7 @@ def _count_once(
         one, other = (files[file[row]][0] for row in (clashes[0], kept[clashes[0]]))
         raise InputError(
             f"{one} and {other} give the payment {frame[ID][clashes[0]]!r} different times. "
-            f"If ids start again in each file, remove the column {roles.id!r}."
+            f"If ids start again in each file, remove the column {schema.id!r}."
         )
     is_kept = kept == np.arange(len(frame))
     return frame.filter(is_kept), (np.cumsum(is_kept) - 1)[kept]

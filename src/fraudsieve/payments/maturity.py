@@ -41,11 +41,11 @@ def complete_rows(log: Log, rows: Ints) -> tuple[Ints, list[str]]:
     else:  # with no delay, no label is still to come
         by_rate = _by_fraud_rate(log, labelled) if log.delay else NEVER
         lag = by_rate, "the fraud rate falls as it does when chargebacks lag"
-    cut, evidence = min(lag, (_by_blanks(time, label < 0), "many of their labels are still blank"))
+    cut, examples = min(lag, (_by_blanks(time, label < 0), "many of their labels are still blank"))
     if cut > time[-1]:
         return labelled, []
     count = int((time >= cut).sum())
-    note = f"The {count:,} payments from {show(cut)} on are not used to fit or judge: {evidence}."
+    note = f"The {count:,} payments from {show(cut)} on are not used to fit or judge: {examples}."
     return labelled[log.time[labelled] < cut], [note]
 
 

@@ -16,8 +16,8 @@ from fraudsieve.card_numbers import PAYMENT_CARD, holds_card
 from fraudsieve.errors import InputError
 from fraudsieve.io import cells
 from fraudsieve.io.read import Table
-from fraudsieve.io.times import Clock
-from fraudsieve.schema.roles import Column, Roles
+from fraudsieve.io.times import TimeColumn
+from fraudsieve.schema.roles import Column, Schema
 
 KEY_VARIABLE = "FRAUDSIEVE_KEY"
 KEY_FILE = "key"
@@ -82,28 +82,28 @@ def fingerprints(column: pl.Series) -> set[str]:
 
 
 def plan_hashing(
-    tables: Sequence[Table], roles: Roles, key: Key | None, listed: Sequence[pl.Series]
+    tables: Sequence[Table], schema: Schema, key: Key | None, listed: Sequence[pl.Series]
 ) -> tuple[list[str], Key | None]:
     """The columns to read as tokens, and the key to hash raw ids with, if there are any.
 
     `listed` holds payments' ids from elsewhere, which must match the tables'.
     """
     hashed, stamps, is_mixed = [], set(), False
-    for name in roles.columns:
+    for name in schema.columns:
         columns = [table.frame[name] for table in tables if name in table.frame]
         found = set().union(*map(fingerprints, columns))
-        if found and name not in roles.ids:
+        if found and name not in schema.ids:
             raise InputError(
                 f"The model reads the values of {name!r}, but the export holds only their hashes. "
                 "Use the original log, or a model that was trained on the export."
             )
-        if found or (key and name in roles.ids):
+        if found or (key and name in schema.ids):
             hashed.append(name)
             stamps |= found
             is_mixed = is_mixed or not all(
                 cells.text(c).str.starts_with(_MARK).all() for c in columns
             )
-    ids = [table.frame[roles.id] for table in tables if roles.id and roles.id in table.frame]
+    ids = [table.frame[schema.id] for table in tables if schema.id and schema.id in table.frame]
     if len(ids) + len(listed) > 1 and (found := set().union(*map(fingerprints, ids))):
         raw = pl.concat([column.cast(pl.String) for column in (*ids, *listed)])
         stamps |= found
@@ -121,18 +121,18 @@ def plan_hashing(
     )
 
 
-def as_exported(roles: Roles, *, has_label_times: bool) -> Roles:
+def as_exported(schema: Schema, *, has_label_times: bool) -> Schema:
     """The roles of the columns that an export writes for a model with these."""
-    label_time = roles.label_time
-    if roles.time and not label_time:  # under our own prefix, it is no role for a later model
-        label_time = Clock(
-            ("label_time" if has_label_times else f"{OWN}label_time",), roles.time.unit
+    label_time = schema.label_time
+    if schema.time and not label_time:  # under our own prefix, it is no role for a later model
+        label_time = TimeColumn(
+            ("label_time" if has_label_times else f"{OWN}label_time",), schema.time.unit
         )
     columns = {
-        n: Column("number", ".") if c.kind == "number" else c for n, c in roles.columns.items()
+        n: Column("number", ".") if c.kind == "number" else c for n, c in schema.columns.items()
     }
     return msgspec.structs.replace(
-        roles, label=roles.label or "is_fraud", label_time=label_time, columns=columns
+        schema, label=schema.label or "is_fraud", label_time=label_time, columns=columns
     )
 
 

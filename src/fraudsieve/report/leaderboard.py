@@ -6,7 +6,7 @@ import msgspec
 
 from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.report import terminal, wording
-from fraudsieve.report.summary import Layout, Part, Plain
+from fraudsieve.report.summary import Inspection, Part, Plain
 
 _ROW = "{:<26}{:>6}  {:<14}{:>7}{:>8}{:>10}{:>7}{:>10}{:>9}"
 _TITLES = (
@@ -58,7 +58,7 @@ class Leaderboard(Plain, frozen=True):
     entries: list[Entry]
     """By falling average precision on the test payments."""
     parts: list[Part]
-    layout: Layout
+    layout: Inspection
     notes: list[str]
     titles: ClassVar = _TITLES
 

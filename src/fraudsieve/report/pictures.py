@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fraudsieve.evaluation.data_profile import Amounts, Portrait
+from fraudsieve.evaluation.data_profile import Amounts, DataProfile
 from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.features.feature import number
 from fraudsieve.report import charts, wording
@@ -42,8 +42,8 @@ def amounts(own: Amounts) -> Chart:
     return Chart(x, y, _by_class(own))
 
 
-def average_amounts(portrait: Portrait, own: Amounts) -> Chart:
-    x = Axis("", {0: portrait.start or "", 1: portrait.end or ""})
+def average_amounts(data_profile: DataProfile, own: Amounts) -> Chart:
+    x = Axis("", {0: data_profile.start or "", 1: data_profile.end or ""})
     return Chart(x, charts.linear("Average amount", [0, *own.frauds, *own.genuine]), _by_class(own))
 
 

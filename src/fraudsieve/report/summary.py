@@ -5,11 +5,12 @@ from typing import Any, Literal
 import msgspec
 
 from fraudsieve.decisions.policy import Policy
-from fraudsieve.evaluation.data_profile import Portrait
+from fraudsieve.evaluation.data_profile import DataProfile
 from fraudsieve.evaluation.drift import Drift
 from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.evaluation.ranking import Interval
-from fraudsieve.evaluation.sweep import Slice, Stop
+from fraudsieve.evaluation.sweep import Segment, Stop
+from fraudsieve.schema.left_out import LeftOut
 
 
 class Part(msgspec.Struct, frozen=True):
@@ -50,7 +51,7 @@ class Selection(msgspec.Struct, frozen=True):
     """Genetic: average precision after each generation. Exhaustive: F1 for each subset size."""
 
 
-class Learnt(msgspec.Struct, frozen=True):
+class FitSummary(msgspec.Struct, frozen=True):
     """How the measured model was fitted."""
 
     method: str
@@ -60,16 +61,16 @@ class Learnt(msgspec.Struct, frozen=True):
     selection: Selection | None
 
 
-class Verdict(msgspec.Struct, frozen=True):
+class Performance(msgspec.Struct, frozen=True):
     metrics: Metrics
     importance: list[Importance]
     examples: list[Alert]
     misses: list[Alert]
     sweep: list[Stop]
-    breakdowns: dict[str, list[Slice]]
+    breakdowns: dict[str, list[Segment]]
 
 
-class Duel(msgspec.Struct, frozen=True):
+class ModelComparison(msgspec.Struct, frozen=True):
     """Two models' average precision on the same payments."""
 
     new: float
@@ -97,7 +98,7 @@ class Plain(msgspec.Struct, frozen=True):
         return framed(self)
 
 
-class Layout(Plain, frozen=True):
+class Inspection(Plain, frozen=True):
     """How a log was read."""
 
     log: Part
@@ -109,7 +110,7 @@ class Layout(Plain, frozen=True):
     label_delay_source: Literal["given", "estimated", "assumed"] | None
     entities: list[str]
     inputs: list[str]
-    left_out: dict[str, str]
+    left_out: dict[str, LeftOut]
     notes: list[str]
 
     def __str__(self) -> str:
@@ -124,7 +125,7 @@ class Summary(Plain, frozen=True, kw_only=True):
     command: Literal["train", "evaluate"]
     metrics: Metrics
     policy: Policy
-    learnt: Learnt
+    learnt: FitSummary
     parts: list[Part]
     """The last one is where `metrics` was measured."""
     refitted: bool
@@ -133,15 +134,15 @@ class Summary(Plain, frozen=True, kw_only=True):
     look_back_days: float
     importance: list[Importance]
     examples: list[Alert]
-    layout: Layout
+    layout: Inspection
     notes: list[str]
     misses: list[Alert] = []
     """The costliest frauds that raised no alert."""
     sweep: list[Stop] = []
-    breakdowns: dict[str, list[Slice]] = {}
-    portrait: Portrait | None = None
+    breakdowns: dict[str, list[Segment]] = {}
+    data_profile: DataProfile | None = msgspec.field(default=None, name="portrait")
     drift: Drift | None = None
-    against: Duel | None = None
+    against: ModelComparison | None = None
 
     def __str__(self) -> str:
         from fraudsieve.report.terminal import summary_text
@@ -149,7 +150,7 @@ class Summary(Plain, frozen=True, kw_only=True):
         return summary_text(self)
 
 
-class Checkup(Plain, frozen=True):
+class DriftReport(Plain, frozen=True):
     """What `evaluate` can say of payments whose labels have not arrived."""
 
     drift: Drift
@@ -160,6 +161,6 @@ class Checkup(Plain, frozen=True):
     against: None = None
 
     def __str__(self) -> str:
-        from fraudsieve.report.terminal import checkup_text
+        from fraudsieve.report.terminal import drift_report_text
 
-        return checkup_text(self)
+        return drift_report_text(self)

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from fraudsieve.evaluation.drift import Drift
 from fraudsieve.report import wording
-from fraudsieve.report.summary import Checkup, Layout, Part, Summary
+from fraudsieve.report.summary import DriftReport, Inspection, Part, Summary
 
 _WIDTH = 96
 
 
-def layout_text(layout: Layout) -> str:
+def layout_text(layout: Inspection) -> str:
     return joined([*_layout_sections(layout), bullets("Notes", layout.notes)])
 
 
@@ -24,7 +24,7 @@ def summary_text(summary: Summary) -> str:
     ]
     verdict = [wording.headline(summary), *wording.conditions(summary)]
     verdict += [wording.drift_verdict(summary.drift)] if summary.drift else []
-    verdict += [wording.duel(summary.against)] if summary.against else []
+    verdict += [wording.comparison(summary.against)] if summary.against else []
     return joined([
         *(_layout_sections(summary.layout) if summary.command == "train" else ()),
         parts_table(summary.parts),
@@ -37,10 +37,12 @@ def summary_text(summary: Summary) -> str:
     ])  # fmt: skip
 
 
-def checkup_text(checkup: Checkup) -> str:
-    verdict = _wrapped(wording.drift_verdict(checkup.drift), "", "")
-    notes = bullets("Notes", checkup.notes)
-    return joined([parts_table(checkup.parts), notes, _drift_table(checkup.drift), verdict])
+def drift_report_text(drift_report: DriftReport) -> str:
+    verdict = _wrapped(wording.drift_verdict(drift_report.drift), "", "")
+    notes = bullets("Notes", drift_report.notes)
+    return joined(
+        [parts_table(drift_report.parts), notes, _drift_table(drift_report.drift), verdict]
+    )
 
 
 def _drift_table(drift: Drift) -> list[str]:
@@ -58,7 +60,7 @@ def parts_table(parts: Sequence[Part]) -> list[str]:
     return _table("Payments", rows)
 
 
-def _layout_sections(layout: Layout) -> list[list[str]]:
+def _layout_sections(layout: Inspection) -> list[list[str]]:
     log = layout.log
     counts = [f"{log.payments:,} payments", f"{log.frauds:,} frauds"]
     counts += [f"{layout.unlabelled:,} without a label"] * (layout.unlabelled > 0)

@@ -5,7 +5,7 @@ from fraudsieve.evaluation.drift import Drift, Shift
 from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.evaluation.ranking import Interval
 from fraudsieve.features.feature import number
-from fraudsieve.report.summary import Classes, Duel, Layout, Part, Summary
+from fraudsieve.report.summary import Classes, Inspection, ModelComparison, Part, Summary
 
 _SHIFTS_SHOWN = 20
 
@@ -69,7 +69,7 @@ def certainty(metrics: Metrics) -> str:
     return text + " Money is saved if each alerted fraud is stopped." * bool(metrics.fraud_money)
 
 
-def duel(result: Duel) -> str:
+def comparison(result: ModelComparison) -> str:
     low, high = result.gain_interval
     standing = "better" if low > 0 else "worse" if high < 0 else "not clearly different"
     return (
@@ -128,7 +128,7 @@ def conditions(summary: Summary) -> list[str]:
     return [goal, *assumptions(summary.layout)]
 
 
-def assumptions(layout: Layout) -> list[str]:
+def assumptions(layout: Inspection) -> list[str]:
     assumed = "Labels were assumed to take 7 days to arrive. If they do not, pass --label-delay."
     return [assumed] if layout.label_delay_source == "assumed" else []
 
@@ -205,7 +205,7 @@ def _some(names: list[str]) -> str:
     return (", ".join(names[:12]) or "none") + f" and {len(names) - 12} more" * (len(names) > 12)
 
 
-def role_facts(layout: Layout) -> list[tuple[str, str]]:
+def role_facts(layout: Inspection) -> list[tuple[str, str]]:
     roles = dict(layout.roles)
     if form := layout.time_read_as:
         roles["time"] = f"{roles['time']} ({'dates as' if '%' in form else 'in'} {form})"
@@ -221,9 +221,9 @@ def role_facts(layout: Layout) -> list[tuple[str, str]]:
     ]
 
 
-def left_out(layout: Layout) -> list[tuple[str, str]]:
+def left_out(layout: Inspection) -> list[tuple[str, str]]:
     """Each reason once, after the columns that it applies to."""
     columns: dict[str, list[str]] = {}
     for name, reason in layout.left_out.items():
-        columns.setdefault(reason, []).append(name or "(unnamed)")
+        columns.setdefault(reason.description, []).append(name or "(unnamed)")
     return [(", ".join(names), reason) for reason, names in columns.items()]

@@ -7,6 +7,7 @@ from fraudsieve.card_numbers import LONG_NUMBER
 from fraudsieve.io import cells, times
 from fraudsieve.payments import tokens
 from fraudsieve.schema import names
+from fraudsieve.schema.left_out import LeftOut
 from fraudsieve.schema.roles import Column
 
 _FEW_VALUES = 20
@@ -47,42 +48,40 @@ def as_value(column: pl.Series) -> Column:
     )
 
 
-def reason_to_drop(column: pl.Series) -> str | None:
+def reason_to_drop(column: pl.Series) -> LeftOut | None:
     """Why the column should be neither an input nor part of an entity, if it should not."""
     name = column.name
     if names.matches(name, names.PROTECTED):
-        return "sex or another protected trait"
+        return LeftOut.PROTECTED_TRAIT
     if names.matches(name, names.SECRET):
-        return "a secret"
+        return LeftOut.SECRET
     if names.matches(name, names.ROW_INDEX):
-        return "a row index"
+        return LeftOut.ROW_INDEX
     if names.matches(name, names.CALENDAR):
-        return "absolute time, which does not come again"
+        return LeftOut.ABSOLUTE_TIME
     personal = names.matches(name, f"{names.PERSON}|{names.STREET}")
     if personal and as_value(column).kind != "number":
-        return "a name or street address"
+        return LeftOut.NAME_OR_ADDRESS
     if cells.text(column.unique().head(20)).n_unique() <= 1:
-        return "the same in every row"
+        return LeftOut.CONSTANT
     return None
 
 
-def reason_it_is_an_id(column: pl.Series) -> str | None:
+def reason_it_is_an_id(column: pl.Series) -> LeftOut | None:
     """Why a column of one file, in that file's order, only numbers or names its rows."""
     rows = len(column)
     if rows < 50 or column.head(5000).n_unique() < min(rows, 5000) or column.n_unique() < rows:
         return None
     values = column.cast(pl.Float64, strict=False)
     if values.has_nulls():
-        return (
-            "different in every row, like an id" if as_value(column).kind == "identifier" else None
-        )
+        return LeftOut.UNIQUE if as_value(column).kind == "identifier" else None
     if (values != values.round()).any():
         return None
     if values.is_sorted() or values.is_sorted(descending=True):
-        return "a row index"
+        return LeftOut.ROW_INDEX
     # Measurements that spread over so narrow a range would have repeated by chance.
     narrow = values.to_numpy().max() - values.to_numpy().min() < rows**2 / 20
-    return "different in every row, like an id" if narrow else None
+    return LeftOut.UNIQUE if narrow else None
 
 
 def holds_long_numbers(column: pl.Series) -> bool:
@@ -108,7 +107,7 @@ def _is_named_identifier(column: pl.Series) -> bool:
         return False
     values = cells.text(column.unique()).drop_nulls()
     # `card` may hold Visa and Amex, `device` mobile and desktop, `phone` 0 and 1.
-    if noun in names.HOLDERS and len(values) > 2 and values.str.contains(r"\d").all():
+    if noun in names.PAYERS and len(values) > 2 and values.str.contains(r"\d").all():
         return True
     return len(values) > _FEW_VALUES
 

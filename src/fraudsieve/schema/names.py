@@ -46,7 +46,7 @@ ENTITIES = {
     "email address": r"e_?mail(?:_address)?",
     "phone number": r"phone|mobile",
 }
-HOLDERS = ("card", "customer", "account")
+PAYERS = ("card", "customer", "account")
 IDENTIFIER = rf"\w+_{_ID}|uuid|guid|token|(?:\w+_)?(?:zip|zip_?code|post_?code|postal_code|bin)"
 CODE = r"mcc|\w+_(?:code|type|category)"
 
@@ -83,7 +83,7 @@ def matching(columns: Iterable[str], pattern: str, unless: str = "(?!)") -> list
 def entity_noun(name: str) -> str | None:
     """What kind of entity the column names: `card` for `cc_num`, None for `card_type`."""
     for noun, pattern in ENTITIES.items():
-        suffix = _ID if noun in HOLDERS else f"(?:{_ID}|name)"
+        suffix = _ID if noun in PAYERS else f"(?:{_ID}|name)"
         if matches(name, rf"(?:{pattern})(?:_?{suffix})?|\w+_(?:{pattern})_{suffix}"):
             return noun
     return None

@@ -11,14 +11,12 @@ from fraudsieve.card_numbers import is_card_number
 from fraudsieve.durations import DAY
 from fraudsieve.errors import InputError
 from fraudsieve.io import cells
-from fraudsieve.io.times import Clock
+from fraudsieve.io.times import TimeColumn
 from fraudsieve.schema import names
+from fraudsieve.schema.left_out import LeftOut
 
 Entity = tuple[str, ...]
 """The columns whose values, taken together, name one card, merchant or other entity."""
-
-IDENTIFIER = "an identifier: its history can count, its value would be memorised"
-IGNORED = "passed to --ignore"
 
 
 class Column(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -28,32 +26,32 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
     format: str | None = None
 
 
-class Roles(msgspec.Struct, kw_only=True):
+class Schema(msgspec.Struct, kw_only=True):
     """Everything that is needed to read a log the same way again."""
 
     label: str | None = None
-    time: Clock | None = None
+    time: TimeColumn | None = None
     amount: str | None = None
     id: str | None = None
-    label_time: Clock | None = None
+    label_time: TimeColumn | None = None
     delay: int = 7 * DAY
     delay_source: Literal["given", "estimated", "assumed"] = "assumed"
     dated_chargebacks: bool = False
     """Whether labels came in a file of their own that said when."""
     entities: list[Entity] = []
-    holder: Entity | None = None
+    payer: Entity | None = None
     """The entity that pays: the card, else the customer or account."""
     place: tuple[str, str] | None = None
     """The latitude and longitude at which the payment was made."""
     columns: dict[str, Column] = {}
     """The columns that are read, besides the label, the times and the id."""
-    left_out: dict[str, str] = {}
+    left_out: dict[str, LeftOut] = {}
     """Why a column is not fed to the model as it stands. Entities may still use it."""
 
     @property
     def ids(self) -> list[str]:
         """The columns that name cards, merchants and the like, whether or not they are read."""
-        unfed = [name for name, reason in self.left_out.items() if reason == IDENTIFIER]
+        unfed = [name for name, reason in self.left_out.items() if reason == LeftOut.IDENTIFIER]
         return sorted({*unfed, *(n for n, c in self.columns.items() if c.kind == "identifier")})
 
     @property

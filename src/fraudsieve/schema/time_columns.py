@@ -5,7 +5,7 @@ import polars as pl
 from fraudsieve.durations import UNITS
 from fraudsieve.errors import InputError
 from fraudsieve.io import cells, times
-from fraudsieve.io.times import Clock
+from fraudsieve.io.times import TimeColumn
 from fraudsieve.schema import names
 from fraudsieve.schema.roles import only, resolve
 from fraudsieve.settings import Hints
@@ -18,22 +18,22 @@ _KNOWN_UNITS = {
 }
 
 
-def find_time(frame: pl.DataFrame, hints: Hints) -> Clock | None:
+def find_time(frame: pl.DataFrame, hints: Hints) -> TimeColumn | None:
     if hints.time is not None:
         columns = resolve(hints.time, frame.columns, "--time", joins=True)
     elif not (columns := _dated_columns(frame) or _counted_columns(frame)):
         return None
-    column = times.joined(frame, Clock(columns))
+    column = times.joined(frame, TimeColumn(columns))
     if hints.time_format:
         times.check_format(hints.time_format)
-        return Clock(columns, format=hints.time_format)
+        return TimeColumn(columns, format=hints.time_format)
     if len(columns) == 2 and _is_packed_clock(frame[columns[1]]):
         date = times.find_format(frame[columns[0]], "Pass --time-format.")
         has_seconds = (cells.numbers(frame[columns[1]]) > 2359).any()
-        return Clock(columns, format=f"{date} %H%M" + "%S" * has_seconds)
+        return TimeColumn(columns, format=f"{date} %H%M" + "%S" * has_seconds)
     is_count = len(columns) == 1 and cells.looks_numeric(column)
     if not is_count or (not hints.time_unit and _is_compact_date(column)):
-        return Clock(columns, format=times.find_format(column, "Pass --time-format."))
+        return TimeColumn(columns, format=times.find_format(column, "Pass --time-format."))
     unit = hints.time_unit or times.epoch_unit(cells.numbers(column)) or _stated_unit(frame, column)
     if unit is None:
         raise InputError(
@@ -42,10 +42,12 @@ def find_time(frame: pl.DataFrame, hints: Hints) -> Clock | None:
         )
     if unit not in UNITS:
         raise InputError(f"--time-unit takes s, ms, h or d; got {unit!r}.")
-    return Clock(columns, unit=unit)
+    return TimeColumn(columns, unit=unit)
 
 
-def find_label_time(frame: pl.DataFrame, given: str | None, time: Clock | None) -> Clock | None:
+def find_label_time(
+    frame: pl.DataFrame, given: str | None, time: TimeColumn | None
+) -> TimeColumn | None:
     """The column of label times, which is written like the payments' times where that fits."""
     if given is not None:
         found = list(resolve(given, frame.columns, "--label-time"))
@@ -61,10 +63,10 @@ def find_label_time(frame: pl.DataFrame, given: str | None, time: Clock | None) 
     column = frame[only(found, "label time", "--label-time")]
     if cells.looks_numeric(column) and not _is_compact_date(column):
         unit = times.epoch_unit(cells.numbers(column)) or time.unit
-        return Clock((column.name,), unit=unit) if unit else None
+        return TimeColumn((column.name,), unit=unit) if unit else None
     remedy = "Write it as 2024-01-31, or as the payments' times are written."
     like = time.format and time.format.partition(" %H")[0].partition(" %I")[0]
-    return Clock((column.name,), format=times.find_format(column, remedy, like))
+    return TimeColumn((column.name,), format=times.find_format(column, remedy, like))
 
 
 def _dated_columns(frame: pl.DataFrame) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ import polars as pl
 
 from fraudsieve.durations import UNITS, YEAR
 from fraudsieve.io import cells, times
-from fraudsieve.io.times import Clock
+from fraudsieve.io.times import TimeColumn
 from fraudsieve.payments.log import read_column
 from fraudsieve.schema.roles import Column
 from fraudsieve.serve.refusals import MAX_TEXT, RequestError
@@ -46,7 +46,7 @@ def reader(column: Column) -> Reader:
         case "number":
             return partial(number, column)
         case "date":
-            return lambda value: moment(Clock(("time",), format=column.format), [value])
+            return lambda value: moment(TimeColumn(("time",), format=column.format), [value])
         case kind:
             return {"identifier": identifier, "category": category, "text": text}[kind]
 
@@ -81,7 +81,7 @@ def category(value: Any) -> str | None:
     return _text_in_files("category", _plain(value))
 
 
-def moment(clock: Clock, values: Sequence[Any]) -> int | None:
+def moment(clock: TimeColumn, values: Sequence[Any]) -> int | None:
     """Microseconds, from a value for each of the clock's columns."""
     values = list(map(_plain, values))
     if len(values) == 1:

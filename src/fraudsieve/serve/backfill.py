@@ -14,7 +14,7 @@ from fraudsieve.kernels import batches
 from fraudsieve.payments.label_files import read_chargebacks
 from fraudsieve.payments.log import ID, LABEL, REPORTED, TIME, read_payments
 from fraudsieve.payments.tokens import Key
-from fraudsieve.serve.intake import LONG, Schema
+from fraudsieve.serve.intake import LONG, StateSchema
 from fraudsieve.store.sqlite import REPEAT, Store, unpacked
 
 # A label from a file replaces an older one from a file. Another time breaks `not null`.
@@ -34,23 +34,27 @@ where time != excluded.time or {_FULLER} or {_NEWER}
 logger = logging.getLogger(__name__)
 
 
-def backfill(store: Store, schema: Schema, key: Key, history: Data, labels: Data | None) -> None:
+def backfill(
+    store: Store, state_schema: StateSchema, key: Key, history: Data, labels: Data | None
+) -> None:
     """Within the caller's transaction."""
     logger.info("Reading the history")
-    tables = read_tables(history, "the history", schema.roles.names)
+    tables = read_tables(history, "the history", state_schema.schema.names)
     forms = {
         name: form
-        for name, form in schema.stored.items()
-        if name in schema.required or all(name in table.frame for table in tables)
+        for name, form in state_schema.stored.items()
+        if name in state_schema.required or all(name in table.frame for table in tables)
     }
-    roles = msgspec.structs.replace(schema.roles, id=schema.id, columns=forms, left_out={})
-    listed = read_chargebacks(labels, roles, tables).labels
-    frame = read_payments(tables, roles, listed, key, keep_ids=True)[0].sort(
+    schema = msgspec.structs.replace(
+        state_schema.schema, id=state_schema.id, columns=forms, left_out={}
+    )
+    listed = read_chargebacks(labels, schema, tables).labels
+    frame = read_payments(tables, schema, listed, key, keep_ids=True)[0].sort(
         TIME, maintain_order=True
     )
     frame = frame.with_columns(_without_cards(frame[n], form.kind) for n, form in forms.items())
     if frame[ID].has_nulls():
-        frame = frame.with_columns(_ids_by_content(store, frame, schema))
+        frame = frame.with_columns(_ids_by_content(store, frame, state_schema))
     if frame[ID].n_unique() < len(frame):
         repeat = pl.int_range(pl.len()).over(ID)
         numbered = pl.format("{}" + REPEAT + "{}", pl.col(ID), repeat)
@@ -59,7 +63,7 @@ def backfill(store: Store, schema: Schema, key: Key, history: Data, labels: Data
     if len(frame):
         store.note_history_until(frame[TIME][-1])
     cells = pl.struct(*forms).struct.json_encode().alias(" cells")
-    time = pl.col(TIME) if roles.time else pl.lit(0).alias(TIME)
+    time = pl.col(TIME) if schema.time else pl.lit(0).alias(TIME)
     try:
         for part in batches(len(frame), 100_000):
             rows = frame[part].select(ID, time, cells, LABEL, REPORTED)
@@ -70,7 +74,7 @@ def backfill(store: Store, schema: Schema, key: Key, history: Data, labels: Data
     except sqlite3.IntegrityError:
         raise InputError(
             "The history and the state give one payment's id two different times. "
-            f"If ids start again in each file, remove the column {schema.id!r}."
+            f"If ids start again in each file, remove the column {state_schema.id!r}."
         ) from None
 
 
@@ -85,9 +89,11 @@ def _without_cards(column: pl.Series, kind: str) -> pl.Series:
     return column
 
 
-def _ids_by_content(store: Store, frame: pl.DataFrame, schema: Schema) -> pl.Series:
+def _ids_by_content(store: Store, frame: pl.DataFrame, state_schema: StateSchema) -> pl.Series:
     """For a payment without an id, that of the stored one with its content, else a new one."""
-    forms = {name: form for name, form in schema.stored.items() if name in schema.required}
+    forms = {
+        name: form for name, form in state_schema.stored.items() if name in state_schema.required
+    }
     span = (frame[TIME][0], frame[TIME][-1]) if len(frame) else (0, 0)
     stored = pl.concat(
         unpacked(part["cells"], forms).with_columns(part["time"].alias(TIME), part["id"].alias(ID))

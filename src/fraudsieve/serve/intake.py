@@ -9,11 +9,12 @@ import numpy as np
 from fraudsieve.card_numbers import mask
 from fraudsieve.durations import DAY
 from fraudsieve.errors import InputError
-from fraudsieve.io.times import Clock
+from fraudsieve.io.times import TimeColumn
 from fraudsieve.payments.log import MAX_AMOUNT
 from fraudsieve.payments.tokens import Key
 from fraudsieve.schema import values
-from fraudsieve.schema.roles import IDENTIFIER, IGNORED, Column, Roles
+from fraudsieve.schema.left_out import LeftOut
+from fraudsieve.schema.roles import Column, Schema
 from fraudsieve.schema.values import FieldError
 from fraudsieve.serve.refusals import RequestError
 
@@ -21,10 +22,10 @@ LONG = 1e12
 """A number from here up could be a card's, so only the 32 bits that a model sees are stored."""
 
 
-class Schema(msgspec.Struct, frozen=True):
+class StateSchema(msgspec.Struct, frozen=True):
     """What a state stores, and for which model it last did."""
 
-    roles: Roles
+    schema: Schema
     forms: dict[str, Column]
     """How each column is stored. That never changes, or an entity would fall in two."""
     look_back: int = 0
@@ -32,56 +33,58 @@ class Schema(msgspec.Struct, frozen=True):
     """The most that a model has been found to have history for."""
 
     @classmethod
-    def of(cls, roles: Roles, earlier: "Schema | None") -> "Schema":
-        if roles.id is None and "id" in (*roles.columns, *roles.ids):
+    def of(cls, schema: Schema, earlier: "StateSchema | None") -> "StateSchema":
+        if schema.id is None and "id" in (*schema.columns, *schema.ids):
             raise InputError(
                 "The log has no payment id, so requests would give one as 'id', but the model "
                 "reads a column of that name. Rename it, or train with --id."
             )
-        time = roles.time.columns if roles.time and len(roles.time.columns) > 1 else ()
+        time = schema.time.columns if schema.time and len(schema.time.columns) > 1 else ()
         forms = {
             name: Column("text") if column.kind == "category" else column
-            for name, column in roles.columns.items()
+            for name, column in schema.columns.items()
         }
-        forms |= dict.fromkeys(roles.ids, Column("identifier")) | dict.fromkeys(
+        forms |= dict.fromkeys(schema.ids, Column("identifier")) | dict.fromkeys(
             time, Column("text")
         )
         if earlier is None:
-            return cls(roles, forms)
-        old = earlier.roles
+            return cls(schema, forms)
+        old = earlier.schema
         for role, now, before in (
-            ("time", roles.time and roles.time.name, old.time and old.time.name),
-            ("id", roles.id or "id", old.id or "id"),
+            ("time", schema.time and schema.time.name, old.time and old.time.name),
+            ("id", schema.id or "id", old.id or "id"),
         ):
             if now != before:
                 raise InputError(f"The model's {role} is {now!r}, but the state's is {before!r}.")
         forms |= earlier.forms
-        for name in (roles.amount, *(roles.place or ())):
+        for name in (schema.amount, *(schema.place or ())):
             if name and forms[name].kind != "number":
                 raise InputError(f"The state does not hold {name!r} as numbers.")
         # Clients go on writing times as the first log did, whatever the export looked like.
-        roles = msgspec.structs.replace(roles, time=old.time)
-        return cls(roles, forms, earlier.look_back, earlier.uses_labels)
+        schema = msgspec.structs.replace(schema, time=old.time)
+        return cls(schema, forms, earlier.look_back, earlier.uses_labels)
 
     @property
     def id(self) -> str:
-        return self.roles.id or "id"
+        return self.schema.id or "id"
 
     @property
     def stored(self) -> dict[str, Column]:
         """Columns that only an earlier model read are kept up, so that it can come back."""
-        return {n: c for n, c in self.forms.items() if self.roles.left_out.get(n) != IGNORED}
+        return {
+            n: c for n, c in self.forms.items() if self.schema.left_out.get(n) != LeftOut.IGNORED
+        }
 
     @property
     def required(self) -> list[str]:
-        time = self.roles.time.columns if self.roles.time else ()
-        return list(dict.fromkeys([self.id, *time, *self.roles.columns]))
+        time = self.schema.time.columns if self.schema.time else ()
+        return list(dict.fromkeys([self.id, *time, *self.schema.columns]))
 
     @property
     def has_label_times(self) -> bool:
-        roles = self.roles
+        schema = self.schema
         return bool(
-            roles.label_time or roles.dated_chargebacks or roles.delay_source == "estimated"
+            schema.label_time or schema.dated_chargebacks or schema.delay_source == "estimated"
         )
 
 
@@ -100,13 +103,17 @@ class Label(NamedTuple):
 
 
 class Intake:
-    def __init__(self, schema: Schema, key: Key) -> None:
-        self.schema, self.key, self.required = schema, key, frozenset(schema.required)
-        roles = schema.roles
+    def __init__(self, state_schema: StateSchema, key: Key) -> None:
+        self.state_schema, self.key, self.required = (
+            state_schema,
+            key,
+            frozenset(state_schema.required),
+        )
+        schema = state_schema.schema
         self.columns = []
-        for name, form in schema.stored.items():
-            column = roles.columns.get(name)
-            is_fed = column is not None and roles.left_out.get(name) != IDENTIFIER
+        for name, form in state_schema.stored.items():
+            column = schema.columns.get(name)
+            is_fed = column is not None and schema.left_out.get(name) != LeftOut.IDENTIFIER
             is_same = column is None or not is_fed or column.kind == form.kind
             read = None if column is None or is_same else values.reader(column)
             self.columns.append((name, form.kind, values.reader(form), read))
@@ -114,7 +121,7 @@ class Intake:
     def payment(self, given: dict[str, Any]) -> Payment:
         if not self.required <= given.keys():
             given = _flattened(given, self.required)
-        stored, inputs, roles = {}, {}, self.schema.roles
+        stored, inputs, schema = {}, {}, self.state_schema.schema
         name = ""
         try:
             for name, kind, read_stored, read_value in self.columns:
@@ -131,32 +138,34 @@ class Intake:
                 elif kind == "number" and LONG <= abs(value) < 1e38:
                     value = float(np.float32(value))
                 stored[name] = value
-            if name := roles.amount or "":
+            if name := schema.amount or "":
                 if inputs[name] is None and given[name] not in (None, ""):
                     raise FieldError("is not a number. For a payment without one, send null.")
                 if abs(inputs[name] or 0) > MAX_AMOUNT:
                     raise FieldError(f"is beyond the largest amount, {MAX_AMOUNT:,.0f}.")
             time = None
-            if roles.time:
-                name = roles.time.name
-                time = _filled(values.moment(roles.time, [given[n] for n in roles.time.columns]))
+            if schema.time:
+                name = schema.time.name
+                time = _filled(values.moment(schema.time, [given[n] for n in schema.time.columns]))
         except FieldError as error:
             raise error.about(name) from None
-        return Payment(self.id(given[self.schema.id], self.schema.id), time, stored, inputs)
+        return Payment(
+            self.id(given[self.state_schema.id], self.state_schema.id), time, stored, inputs
+        )
 
     def label(self, given: dict[str, Any]) -> Label:
         if not isinstance(given.get("fraud"), bool | np.bool_):
             raise RequestError("The field 'fraud' must be true or false.")
         if unknown := given.keys() - {"id", "fraud", "time"}:
             raise RequestError(f"A label has only id, fraud and time, not {min(unknown)[:60]!r}.")
-        time, roles = None, self.schema.roles
-        if given.get("time") is not None and (like := roles.label_time or roles.time):
-            clock = like if len(like.columns) == 1 else Clock(("time",))
+        time, schema = None, self.state_schema.schema
+        if given.get("time") is not None and (like := schema.label_time or schema.time):
+            clock = like if len(like.columns) == 1 else TimeColumn(("time",))
             try:
                 time = _filled(values.moment(clock, [given["time"]]))
             except FieldError as error:
                 raise error.about("time") from None
-            if self.schema.has_label_times and not clock.unit and time % DAY == 0:
+            if self.state_schema.has_label_times and not clock.unit and time % DAY == 0:
                 time += DAY - 1  # a bare date counts from its end, as in files
         return Label(self.id(given.get("id"), "id"), bool(given["fraud"]), time)
 
@@ -171,7 +180,7 @@ class Intake:
 
     def names(self, name: str, stored: Sequence[Any]) -> Sequence[Any]:
         """Stored values, as they tell entities apart."""
-        kinds = self.schema.roles.columns[name].kind, self.schema.forms[name].kind
+        kinds = self.state_schema.schema.columns[name].kind, self.state_schema.forms[name].kind
         return list(map(values.category, stored)) if kinds == ("category", "text") else stored
 
     def _token(self, text: str) -> str:

@@ -9,13 +9,13 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from fraudsieve.detector.model import Model, Scorer
+from fraudsieve.detector.model import Model, Pipeline
 from fraudsieve.durations import DAY, NEVER
 from fraudsieve.errors import InputError
-from fraudsieve.features.history.live import Batch, Keyed, Memory
+from fraudsieve.features.history.live import Batch, Keyed, LiveHistory
 from fraudsieve.io.times import show
 from fraudsieve.payments.tokens import Key
-from fraudsieve.serve.intake import Intake, Schema
+from fraudsieve.serve.intake import Intake, StateSchema
 from fraudsieve.store.sqlite import Row, Store
 
 
@@ -23,21 +23,23 @@ from fraudsieve.store.sqlite import Row, Store
 class Serving:
     """A model, with all that it needs to decide."""
 
-    scorer: Scorer
+    pipeline: Pipeline
     intake: Intake
-    memory: Memory
+    memory: LiveHistory
     longest_gap: int
     """Between payments, before the history counts as having a hole."""
 
     @classmethod
-    def of(cls, model: Model, schema: Schema, key: Key, clock: Callable[[], int]) -> "Serving":
-        memory = Memory(model.scorer.plan, schema.roles, clock)
+    def of(
+        cls, model: Model, state_schema: StateSchema, key: Key, clock: Callable[[], int]
+    ) -> "Serving":
+        memory = LiveHistory(model.pipeline.plan, state_schema.schema, clock)
         gap = model.coverage.allowed_gap if model.coverage else NEVER
-        return cls(model.scorer, Intake(schema, key), memory, gap)
+        return cls(model.pipeline, Intake(state_schema, key), memory, gap)
 
     @property
-    def schema(self) -> Schema:
-        return self.intake.schema
+    def state_schema(self) -> StateSchema:
+        return self.intake.state_schema
 
     def keyed(
         self,
@@ -46,7 +48,7 @@ class Serving:
         values: Sequence[dict[str, Any]] = (),
     ) -> Keyed:
         """For each payment: its row, its stored cells and, to add or score it, its values."""
-        memory, delay = self.memory, self.schema.roles.delay
+        memory, delay = self.memory, self.state_schema.schema.delay
         known_at = [
             NEVER if not row.label else row.time + delay if row.reported is None else row.reported
             for row in rows
@@ -57,27 +59,27 @@ class Serving:
             number,
             time,
             known,
-            {n: [own[n] for own in values] for n in self.schema.roles.columns},
+            {n: [own[n] for own in values] for n in self.state_schema.schema.columns},
             {n: self.intake.names(n, [own.get(n) for own in stored]) for n in memory.parts},
         )
         return memory.keyed(batch)
 
     def relabel(self, rows: Sequence[Row]) -> None:
-        if self.memory.shelves and rows:
+        if self.memory.indexes and rows:
             self.keyed(rows, [json.loads(row.cells) for row in rows]).relabel()
 
     def load(self, store: Store, after: int = 0) -> None:
         """Remember the stored payments that are recent enough, from the row after this one."""
-        memory, roles, since = self.memory, self.schema.roles, self.memory.wanted_from
-        if not memory.shelves:
+        memory, schema, since = self.memory, self.state_schema.schema, self.memory.wanted_from
+        if not memory.indexes:
             return
         if store.value("select 1 from payments where time < ? limit 1", since):
             memory.complete_from = max(memory.complete_from, since)
-        numbers = [name for name in (roles.amount, *(roles.place or ())) if name]
-        forms = {name: self.schema.forms[name] for name in (*memory.parts, *numbers)}
+        numbers = [name for name in (schema.amount, *(schema.place or ())) if name]
+        forms = {name: self.state_schema.forms[name] for name in (*memory.parts, *numbers)}
         for frame in store.recall(forms, since, after):
             cells = frame["cells"].struct.unnest()
-            known = pl.col("reported").fill_null(pl.col("time") + roles.delay)
+            known = pl.col("reported").fill_null(pl.col("time") + schema.delay)
             times = frame.select("row", "time", known=pl.when(label=1).then(known).otherwise(NEVER))
             number, time, known_at = (column.to_numpy(writable=True) for column in times)
             batch = Batch(
@@ -88,22 +90,22 @@ class Serving:
                 {name: self.intake.names(name, cells[name].to_list()) for name in memory.parts},
             )
             memory.keyed(batch).add()
-        for entity in () if after else memory.shelves:  # so that the first requests need not wait
+        for entity in () if after else memory.indexes:  # so that the first requests need not wait
             memory.repack(entity, since)
 
     def warm_up(self) -> None:
         """Compile every kernel now, on a fraud and a later payment that are then taken out."""
-        roles, now = self.schema.roles, self.memory.clock()
+        schema, now = self.state_schema.schema, self.memory.clock()
         stored = dict.fromkeys(self.memory.parts, "\0")
-        values = {n: 1.0 if c.kind == "number" else None for n, c in roles.columns.items()}
+        values = {n: 1.0 if c.kind == "number" else None for n, c in schema.columns.items()}
         rows = [Row(-1, "", now, "", 1, now), Row(-2, "", now + 1, "")]
         keyed = self.keyed(rows, [stored] * 2, [values] * 2)
         keyed.add()
         keyed.relabel()
         matrix = keyed.features()
         keyed.remove()
-        self.scorer.verdicts(matrix, np.ones(2))
-        self.scorer.reasons(matrix)
+        self.pipeline.verdicts(matrix, np.ones(2))
+        self.pipeline.reasons(matrix)
 
 
 def check_columns(store: Store, model: Model, names: list[str], since: int | None) -> None:
@@ -123,17 +125,22 @@ def check_columns(store: Store, model: Model, names: list[str], since: int | Non
 
 def remembered(model: Model) -> set[str | None]:
     """The columns of earlier payments that its features read."""
-    roles = model.roles
-    groups = [*roles.entities, roles.holder or (), roles.place or (), [roles.amount]]
+    schema = model.schema
+    groups = [*schema.entities, schema.payer or (), schema.place or (), [schema.amount]]
     return {name for group in groups for name in group} if model.coverage else set()
 
 
-def check_history(store: Store, model: Model, schema: Schema, now: int, cold_start: bool) -> Schema:
+def check_history(
+    store: Store, model: Model, state_schema: StateSchema, now: int, cold_start: bool
+) -> StateSchema:
     """Refuse a model that looks further back than the state reaches. Else note that it does."""
     coverage = model.coverage
     if coverage is None:
-        return schema
-    needs_more = coverage.look_back > schema.look_back or coverage.uses_labels > schema.uses_labels
+        return state_schema
+    needs_more = (
+        coverage.look_back > state_schema.look_back
+        or coverage.uses_labels > state_schema.uses_labels
+    )
     if needs_more and not cold_start:
         since = now - coverage.look_back - coverage.allowed_gap
         parts = store.frames(["time", "label", "decision"], "time between ? and ?", since, now)
@@ -146,9 +153,9 @@ def check_history(store: Store, model: Model, schema: Schema, now: int, cold_sta
         has_label = frame["label"].is_not_null() | frame["decision"].is_not_null()
         time, asked = frame["time"].to_numpy(), np.array([now])
         coverage.check(time, asked)
-        coverage.check_labels(time[has_label.to_numpy()], asked, schema.roles.delay)
+        coverage.check_labels(time[has_label.to_numpy()], asked, state_schema.schema.delay)
     return msgspec.structs.replace(
-        schema,
-        look_back=max(schema.look_back, coverage.look_back),
-        uses_labels=schema.uses_labels or coverage.uses_labels,
+        state_schema,
+        look_back=max(state_schema.look_back, coverage.look_back),
+        uses_labels=state_schema.uses_labels or coverage.uses_labels,
     )

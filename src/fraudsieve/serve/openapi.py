@@ -4,7 +4,7 @@ from importlib.metadata import version
 from typing import Any
 
 from fraudsieve.decisions.policy import DECISIONS
-from fraudsieve.serve.intake import Schema
+from fraudsieve.serve.intake import StateSchema
 from fraudsieve.serve.refusals import MAX_BATCH, MAX_TEXT
 
 Json = dict[str, Any]
@@ -23,8 +23,8 @@ _REFUSALS = {
 _ID = {"type": ["string", "integer"], "minLength": 1, "maxLength": MAX_TEXT}
 
 
-def document(schema: Schema, *, has_token: bool) -> Json:
-    clock = schema.roles.time
+def document(state_schema: StateSchema, *, has_token: bool) -> Json:
+    clock = state_schema.schema.time
     time: Json = {"type": "string", "format": "date-time"}
     if clock and clock.unit:
         time = {"type": "number", "description": f"In the unit {clock.unit}."}
@@ -34,7 +34,9 @@ def document(schema: Schema, *, has_token: bool) -> Json:
         "identifier": {"type": ["string", "integer", "null"], "maxLength": MAX_TEXT},
         "text": {"type": ["string", "number", "boolean", "null"], "maxLength": MAX_TEXT},
     }
-    fields = {name: cells[form.kind] for name, form in schema.stored.items()} | {schema.id: _ID}
+    fields = {name: cells[form.kind] for name, form in state_schema.stored.items()} | {
+        state_schema.id: _ID
+    }
     fields |= {clock.name: time} if clock and len(clock.columns) == 1 else {}
     verdict = {
         "id": {},
@@ -45,7 +47,7 @@ def document(schema: Schema, *, has_token: bool) -> Json:
     }
     label = _object({"id": _ID, "fraud": {"type": "boolean"}, "time": time}, ["id", "fraud"])
     shapes = {
-        "Payment": _object(fields, schema.required),
+        "Payment": _object(fields, state_schema.required),
         "Decision": _object(verdict, [*verdict]),
         "Label": label | {"additionalProperties": False},
         "Error": _object({"error": {"type": "string"}}, ["error"]),

@@ -18,10 +18,10 @@ from fraudsieve.errors import InputError
 from fraudsieve.io.read import Data
 from fraudsieve.io.times import show
 from fraudsieve.serve.backfill import backfill
-from fraudsieve.serve.intake import Label, Payment, Schema
+from fraudsieve.serve.intake import Label, Payment, StateSchema
 from fraudsieve.serve.loading import Serving, check_columns, check_history, remembered
 from fraudsieve.serve.refusals import RequestError, as_items, in_item
-from fraudsieve.serve.stream_clock import Pace, wall_clock
+from fraudsieve.serve.stream_clock import StreamClock, wall_clock
 from fraudsieve.store.sqlite import Row, Store
 
 logger = logging.getLogger(__name__)
@@ -62,13 +62,13 @@ class Service:
         self._store = store = Store.own(Path(state))
         try:
             with store.reported(), store.transaction():
-                self._key, earlier = store.key(), store.schema
-                schema = Schema.of(fitted.roles, earlier)
+                self._key, earlier = store.key(), store.state_schema
+                state_schema = StateSchema.of(fitted.schema, earlier)
                 if history is not None:
-                    backfill(store, schema, self._key, history, labels)
-                self._pace = Pace(store, int(fitted.seen.period.max(initial=0)))
-                self._serving = self._set_up(fitted, schema, earlier, store, is_live=False)
-                store.schema = self._serving.schema
+                    backfill(store, state_schema, self._key, history, labels)
+                self._clock = StreamClock(store, int(fitted.seen.period.max(initial=0)))
+                self._serving = self._set_up(fitted, state_schema, earlier, store, is_live=False)
+                store.state_schema = self._serving.state_schema
                 self._last_row: int = store.value("select max(row) from payments") or 0
             with store.reported():
                 store.db.execute("pragma wal_checkpoint(truncate)")
@@ -80,11 +80,11 @@ class Service:
     @property
     def model(self) -> str:
         """The name of the model that decides now."""
-        return self._serving.scorer.name
+        return self._serving.pipeline.name
 
     @property
-    def schema(self) -> Schema:
-        return self._serving.schema
+    def state_schema(self) -> StateSchema:
+        return self._serving.state_schema
 
     def score(self, payments: Any) -> Any:
         """A decision for a payment, or a list of them for a list. A repeat gets its first one."""
@@ -106,7 +106,7 @@ class Service:
                 self._decide(rows, fresh)
             except sqlite3.Error as error:
                 return [_unavailable(error)] * len(requests)
-            name = self.schema.id
+            name = self.state_schema.id
 
         def answer(request: Any, payments: list[Payment]) -> Any:
             if isinstance(request, list):
@@ -122,7 +122,7 @@ class Service:
         """Take labels, each `{"id": ..., "fraud": True, "time": ...}`, and say how many."""
         items = as_items(labels, "label")
         with self._lock:
-            judged, newest = dict[str, Row](), self._pace.newest()
+            judged, newest = dict[str, Row](), self._clock.newest()
             try:
                 for place, item in enumerate(items):
                     try:
@@ -152,16 +152,16 @@ class Service:
         """Let another model take over. Until it is ready, or if it is refused, this one decides."""
         fitted = opened(model).fitted()
         with self._swapping, closing(Store(self._store.folder)) as reader, reader.reported():
-            earlier, self._relabelled = self.schema, []
+            earlier, self._relabelled = self.state_schema, []
             try:
                 with reader.transaction():
                     loaded = reader.value("select max(row) from payments") or 0
-                    schema = Schema.of(fitted.roles, earlier)
-                    serving = self._set_up(fitted, schema, earlier, reader, is_live=True)
+                    state_schema = StateSchema.of(fitted.schema, earlier)
+                    serving = self._set_up(fitted, state_schema, earlier, reader, is_live=True)
                 with self._lock:
                     serving.load(self._store, after=loaded)
                     serving.relabel(self._relabelled)
-                    self._store.schema, self._serving = serving.schema, serving
+                    self._store.state_schema, self._serving = serving.state_schema, serving
             finally:
                 with self._lock:
                     self._relabelled = None
@@ -177,18 +177,26 @@ class Service:
         self.close()
 
     def _set_up(
-        self, model: Model, schema: Schema, earlier: Schema | None, store: Store, *, is_live: bool
+        self,
+        model: Model,
+        state_schema: StateSchema,
+        earlier: StateSchema | None,
+        store: Store,
+        *,
+        is_live: bool,
     ) -> Serving:
         """A model that takes over a live service may need no column that clients do not send."""
         with self._lock:
-            newest = self._pace.newest()
-        new = [name for name in schema.roles.columns if earlier and name not in earlier.required]
+            newest = self._clock.newest()
+        new = [
+            name for name in state_schema.schema.columns if earlier and name not in earlier.required
+        ]
         if not is_live:
             new = [name for name in new if name in remembered(model) and not self._cold_start]
-        since = newest - model.scorer.plan.look_back(schema.roles.delay)
+        since = newest - model.pipeline.plan.look_back(state_schema.schema.delay)
         check_columns(store, model, new, None if self._cold_start else since)
-        schema = check_history(store, model, schema, newest, self._cold_start)
-        serving = Serving.of(model, schema, self._key, self._pace.usual)
+        state_schema = check_history(store, model, state_schema, newest, self._cold_start)
+        serving = Serving.of(model, state_schema, self._key, self._clock.usual)
         serving.load(store)
         serving.warm_up()
         return serving
@@ -234,8 +242,8 @@ class Service:
     def _check_time(self, time: int | None) -> None:
         if time is None:
             return
-        memory, clock = self._serving.memory, self.schema.roles.time
-        if self._pace.is_far_ahead(time):
+        memory, clock = self._serving.memory, self.state_schema.schema.time
+        if self._clock.is_far_ahead(time):
             problem = "lies far in the future"
         elif time - memory.look_back < memory.complete_from:
             problem = f"is before {show(memory.complete_from + memory.look_back)}, and so too late"
@@ -247,7 +255,7 @@ class Service:
         """Score the fresh payments and store them, in `rows` too. A failure leaves no trace."""
         if not fresh:
             return
-        serving, scorer, payments = self._serving, self._serving.scorer, fresh.values()
+        serving, pipeline, payments = self._serving, self._serving.pipeline, fresh.values()
         new = [payment for payment in payments if payment.id not in rows]
         for number, (id, time, stored, _) in enumerate(new, self._last_row + 1):
             cells = msgspec.json.encode(stored).decode()
@@ -264,17 +272,17 @@ class Service:
             if added:
                 added.add()
             matrix = asked.features()
-            scores, decisions = scorer.verdicts(
-                matrix, asked.batch.numbers(self.schema.roles.amount)
+            scores, decisions = pipeline.verdicts(
+                matrix, asked.batch.numbers(self.state_schema.schema.amount)
             )
             alerts = decisions.nonzero()[0]
-            reasons = iter(scorer.reasons(matrix[alerts]) if len(alerts) else ())
+            reasons = iter(pipeline.reasons(matrix[alerts]) if len(alerts) else ())
             for id, score, decision in zip(fresh, scores.tolist(), decisions.tolist(), strict=True):
                 verdict = (
                     score,
                     DECISIONS[decision],
                     next(reasons) if decision else None,
-                    scorer.name,
+                    pipeline.name,
                 )
                 rows[id] = Row(*rows[id][:7], *verdict)
             with self._store.transaction():
@@ -286,11 +294,11 @@ class Service:
         if new and self._is_resuming:
             self._warn_of_gap(rows[new[0].id].time)
         self._last_row += len(new)
-        self._pace.times.extend(rows[payment.id].time for payment in new)
+        self._clock.times.extend(rows[payment.id].time for payment in new)
 
     def _warn_of_gap(self, time: int) -> None:
-        self._is_resuming, newest = False, self._pace.newest()
-        if self._pace.times and time - newest > self._serving.longest_gap:
+        self._is_resuming, newest = False, self._clock.newest()
+        if self._clock.times and time - newest > self._serving.longest_gap:
             logger.warning(
                 "The state has no payments from %s to %s, so scores will be worse. "
                 "Restart with them in --history.", show(newest), show(time),
@@ -305,11 +313,13 @@ class Service:
         """A repeat keeps the time at which the verdict first came."""
         if label.time is not None and label.time < row.time:
             raise RequestError("The field 'time' is before the payment's own.")
-        if label.time is not None and self._pace.is_far_ahead(label.time):
+        if label.time is not None and self._clock.is_far_ahead(label.time):
             raise RequestError("The field 'time' lies far in the future.")
         if label.time is None and row.label == label.fraud:
             return row._replace(posted=1)
-        earliest = row.time + (0 if self.schema.has_label_times else self.schema.roles.delay)
+        earliest = row.time + (
+            0 if self.state_schema.has_label_times else self.state_schema.schema.delay
+        )
         known = max(newest if label.time is None else label.time, earliest)
         return row._replace(label=int(label.fraud), reported=known, posted=1)
 

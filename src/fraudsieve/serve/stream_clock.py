@@ -16,7 +16,7 @@ def wall_clock() -> int:
     return round(time.time() * SECOND)
 
 
-class Pace:
+class StreamClock:
     """From the times of the payments that came last. Before any came, it is `start`."""
 
     def __init__(self, store: Store, start: int = 0) -> None:

@@ -130,7 +130,7 @@ class Web:
         return prometheus.generate_latest(self.registry)
 
     async def description(self, _: str) -> Any:
-        return openapi.document(self.service.schema, has_token=bool(self.token))
+        return openapi.document(self.service.state_schema, has_token=bool(self.token))
 
     def _admit(self, headers: dict[bytes, bytes]) -> None:
         if self.token:

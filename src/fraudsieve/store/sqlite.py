@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 import msgspec
 import polars as pl
 
+from fraudsieve.detector.migrations import schema_from_format_1
 from fraudsieve.durations import NEVER
 from fraudsieve.errors import InputError
 from fraudsieve.io.atomic import replacing
 from fraudsieve.kernels import batches
 from fraudsieve.payments.tokens import KEY_FILE, KEY_VARIABLE, Key
 from fraudsieve.schema.roles import Column
-from fraudsieve.serve.intake import Schema
+from fraudsieve.serve.intake import StateSchema
 
 FORMAT = 1
 DATABASE = "state.sqlite"
@@ -146,13 +147,18 @@ class Store:
         return key
 
     @property
-    def schema(self) -> Schema | None:
+    def state_schema(self) -> StateSchema | None:
         text = self._fact("schema")
-        return None if text is None else msgspec.json.decode(text, type=Schema)
+        if text is None:
+            return None
+        stored = msgspec.json.decode(text)
+        if "roles" in stored:
+            stored["schema"] = schema_from_format_1(stored["roles"])
+        return msgspec.convert(stored, StateSchema)
 
-    @schema.setter
-    def schema(self, schema: Schema) -> None:
-        text = msgspec.json.encode(schema).decode()
+    @state_schema.setter
+    def state_schema(self, state_schema: StateSchema) -> None:
+        text = msgspec.json.encode(state_schema).decode()
         self.db.execute("replace into facts values ('schema', ?)", [text])
 
     def value(self, query: str, *parameters: Any) -> Any:

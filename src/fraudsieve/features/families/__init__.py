@@ -37,12 +37,14 @@ class Family(NamedTuple):
 
 FAMILIES = {
     "velocity": Family(velocity.features, velocity.fill, velocity.series),
-    "hours": Family(time_of_day.features, time_of_day.fill, time_of_day.series),
+    "time_of_day": Family(time_of_day.features, time_of_day.fill, time_of_day.series),
     "travel": Family(travel.features, travel.fill, travel.series),
-    "sharing": Family(other_payers.features, other_payers.fill, of_payer=()),
-    "habit": Family(usual_amount.features, usual_amount.fill, usual_amount.series, label_steps=1),
-    "risk": Family(known_fraud.features, known_fraud.fill, label_steps=1),
-    "blame": Family(
+    "other_payers": Family(other_payers.features, other_payers.fill, of_payer=()),
+    "usual_amount": Family(
+        usual_amount.features, usual_amount.fill, usual_amount.series, label_steps=1
+    ),
+    "known_fraud": Family(known_fraud.features, known_fraud.fill, label_steps=1),
+    "compromise_risk": Family(
         compromise_risk.features,
         compromise_risk.fill,
         label_steps=2,
@@ -51,7 +53,7 @@ FAMILIES = {
 }
 
 
-class Block(msgspec.Struct, frozen=True):
+class FeatureGroup(msgspec.Struct, frozen=True):
     """One family's features for one entity. The windows rise."""
 
     family: str
@@ -75,24 +77,26 @@ class Block(msgspec.Struct, frozen=True):
         return steps * (delay + self.windows[-1]) if steps else self.windows[-1]
 
 
-def blocks_for(entity: Entity, source: Source, span: int, *, labelled: bool) -> list[Block]:
+def groups_for(entity: Entity, source: Source, span: int, *, labelled: bool) -> list[FeatureGroup]:
     """What an entity gets in a log that spans this long: no window is longer than the log."""
-    roles = source.roles
-    priced, is_holder = roles.amount is not None, entity == roles.holder
-    wanted: dict[str, list[float]] = {"velocity": [1, 30], "risk": [90]}
-    is_id = len(entity) == 1 and (entity[0] in roles.left_out or names.entity_noun(entity[0]))
-    if is_holder or is_id:
-        wanted = {"velocity": [1 / 24, 1, 7, 30], "risk": [7, 30, 90], "hours": [90]}
-        if is_holder:
-            wanted |= {"habit": [14, 90]} if priced else {}
-            wanted |= {"travel": [90]} if roles.place else {}
-        elif roles.holder:
-            wanted |= {"sharing": [7]}
-            wanted |= {"blame": [30]} if priced else {}
+    schema = source.schema
+    priced, is_payer = schema.amount is not None, entity == schema.payer
+    wanted: dict[str, list[float]] = {"velocity": [1, 30], "known_fraud": [90]}
+    is_id = len(entity) == 1 and (entity[0] in schema.left_out or names.entity_noun(entity[0]))
+    if is_payer or is_id:
+        wanted = {"velocity": [1 / 24, 1, 7, 30], "known_fraud": [7, 30, 90], "time_of_day": [90]}
+        if is_payer:
+            wanted |= {"usual_amount": [14, 90]} if priced else {}
+            wanted |= {"travel": [90]} if schema.place else {}
+        elif schema.payer:
+            wanted |= {"other_payers": [7]}
+            wanted |= {"compromise_risk": [30]} if priced else {}
     longest = span // DAY * DAY or span // HOUR * HOUR or HOUR
-    has_labels = labelled and span > roles.delay
+    has_labels = labelled and span > schema.delay
     return [
-        Block(family, entity, tuple(sorted({min(round(count * DAY), longest) for count in days})))
+        FeatureGroup(
+            family, entity, tuple(sorted({min(round(count * DAY), longest) for count in days}))
+        )
         for family, days in wanted.items()
         if has_labels or not FAMILIES[family].label_steps
     ]

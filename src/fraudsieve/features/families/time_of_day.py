@@ -7,7 +7,7 @@ from fraudsieve.durations import DAY, HOUR, spell
 from fraudsieve.features.families.circular_stats import STEPS, angles
 from fraudsieve.features.feature import Feature, last
 from fraudsieve.features.history.interface import History, Numbers
-from fraudsieve.schema.roles import Roles
+from fraudsieve.schema.roles import Schema
 
 
 def features(noun: str, windows: tuple[int, ...]) -> list[Feature]:
@@ -23,7 +23,7 @@ def features(noun: str, windows: tuple[int, ...]) -> list[Feature]:
     ]
 
 
-def series(payments: Numbers, roles: Roles) -> list[Floats]:
+def series(payments: Numbers, schema: Schema) -> list[Floats]:
     assert payments.time is not None
     turn = payments.time % DAY * (2 * np.pi / DAY)
     return [np.cos(turn) * STEPS, np.sin(turn) * STEPS]

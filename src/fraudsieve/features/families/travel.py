@@ -7,7 +7,7 @@ from fraudsieve.durations import HOUR, MINUTE
 from fraudsieve.features.families.circular_stats import STEPS, angles
 from fraudsieve.features.feature import Feature
 from fraudsieve.features.history.interface import History, Numbers
-from fraudsieve.schema.roles import Roles
+from fraudsieve.schema.roles import Schema
 
 EARTH_RADIUS_KM = 6371.0
 
@@ -36,9 +36,9 @@ def features(noun: str, windows: tuple[int, ...]) -> list[Feature]:
     ]
 
 
-def series(payments: Numbers, roles: Roles) -> list[Floats]:
-    assert roles.place is not None
-    return [axis * STEPS for axis in on_globe(payments, *roles.place)]
+def series(payments: Numbers, schema: Schema) -> list[Floats]:
+    assert schema.place is not None
+    return [axis * STEPS for axis in on_globe(payments, *schema.place)]
 
 
 def fill(history: History, windows: tuple[int, ...], out: Matrix) -> None:

@@ -17,7 +17,7 @@ from fraudsieve.features.history.timeline import (
     seek,
 )
 from fraudsieve.kernels import kernel
-from fraudsieve.schema.roles import Roles
+from fraudsieve.schema.roles import Schema
 
 UNUSUAL = 2.5  # times the usual amount
 _LOG_STEPS = 2.0**30
@@ -90,8 +90,8 @@ def features(noun: str, windows: tuple[int, ...]) -> list[Feature]:
     ]
 
 
-def series(payments: Numbers, roles: Roles) -> list[Floats]:
-    size = np.abs(payments.numbers(roles.amount))  # a refund is as large as its purchase
+def series(payments: Numbers, schema: Schema) -> list[Floats]:
+    size = np.abs(payments.numbers(schema.amount))  # a refund is as large as its purchase
     log = np.log1p(size)
     return [size * MONEY, log * _LOG_STEPS, log**2 * _LOG_STEPS]
 

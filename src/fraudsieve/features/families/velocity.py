@@ -8,7 +8,7 @@ from fraudsieve.features.feature import Feature, counted, days, last, money, tim
 from fraudsieve.features.history.interface import History, Numbers
 from fraudsieve.features.history.timeline import MONEY, Timeline, mean, seek
 from fraudsieve.kernels import kernel
-from fraudsieve.schema.roles import Roles
+from fraudsieve.schema.roles import Schema
 
 
 def features(noun: str, windows: tuple[int, ...]) -> list[Feature]:
@@ -55,8 +55,8 @@ def features(noun: str, windows: tuple[int, ...]) -> list[Feature]:
     ]
 
 
-def series(payments: Numbers, roles: Roles) -> list[Floats]:
-    return [payments.numbers(roles.amount) * MONEY]
+def series(payments: Numbers, schema: Schema) -> list[Floats]:
+    return [payments.numbers(schema.amount) * MONEY]
 
 
 def fill(history: History, windows: tuple[int, ...], out: Matrix) -> None:

@@ -8,11 +8,11 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from fraudsieve.arrays import Codes, Flags, Floats, Ints
-from fraudsieve.features.history.interface import Histories, Judge, Series
+from fraudsieve.features.history.interface import FraudFilter, Histories, Series
 from fraudsieve.features.history.timeline import Frauds, Timeline, arrange, chain, pieces, totals
 from fraudsieve.payments.entities import column_codes, pair_codes
 from fraudsieve.payments.log import Log
-from fraudsieve.schema.roles import Entity, Roles
+from fraudsieve.schema.roles import Entity, Schema
 
 _PIECE = 250_000  # payments
 
@@ -22,10 +22,10 @@ T = TypeVar("T")
 @dataclass
 class Source:
     log: Log
-    roles: Roles
+    schema: Schema
     _codes: dict[str, Codes] = field(default_factory=dict, init=False)
     _numbers: dict[str | None, Floats] = field(default_factory=dict, init=False)
-    _excused: dict[tuple[Judge, int], Flags] = field(default_factory=dict, init=False)
+    _excused: dict[tuple[FraudFilter, int], Flags] = field(default_factory=dict, init=False)
 
     def codes(self, entity: Entity) -> Codes:
         """One number for each entity. A blank first part or identifier is nobody's history."""
@@ -34,7 +34,7 @@ class Source:
                 self._codes[name] = column_codes(self.log.frame[name])
         codes = self._codes[entity[0]]
         for name in entity[1:]:
-            is_identifier = self.roles.columns[name].kind == "identifier"
+            is_identifier = self.schema.columns[name].kind == "identifier"
             codes = pair_codes(codes, self._codes[name], blank_is_nobody=is_identifier)
         return codes
 
@@ -47,7 +47,7 @@ class Source:
         self, work: Callable[["Source", Ints], T], parts: Sequence[Ints], look_back: int = 0
     ) -> Iterator[T]:
         """As `Log.each`. The work may run on a cluster, so it must not hold this source."""
-        return self.log.each(_OnSource(work, self.roles, self), parts, look_back)
+        return self.log.each(_OnSource(work, self.schema, self), parts, look_back)
 
     def at(self, work: Callable[["Source", Ints], T], rows: Ints, look_back: int = 0) -> T:
         return next(self.each(work, [rows], look_back))
@@ -59,26 +59,26 @@ class Source:
 
     @property
     def amount(self) -> Floats:
-        return self.numbers(self.roles.amount)
+        return self.numbers(self.schema.amount)
 
     @cached_property
     def payers(self) -> Codes:
-        assert self.roles.holder is not None
-        return self.codes(self.roles.holder)
+        assert self.schema.payer is not None
+        return self.codes(self.schema.payer)
 
     def numbers(self, name: str | None) -> Floats:
         if name not in self._numbers:
             self._numbers[name] = self.log.numbers(name)
         return self._numbers[name]
 
-    def excused(self, judge: Judge, window: int) -> Flags:
+    def excused(self, fraud_filter: FraudFilter, window: int) -> Flags:
         """For each row. All entities share the verdicts."""
-        if (judge, window) not in self._excused:
+        if (fraud_filter, window) not in self._excused:
             marks = self.log.label == 1
             frauds = np.flatnonzero(marks)
-            marks[frauds] = judge(self.histories(self.payers, frauds), len(frauds), window)
-            self._excused[judge, window] = marks
-        return self._excused[judge, window]
+            marks[frauds] = fraud_filter(self.histories(self.payers, frauds), len(frauds), window)
+            self._excused[fraud_filter, window] = marks
+        return self._excused[fraud_filter, window]
 
 
 @dataclass
@@ -86,16 +86,16 @@ class _OnSource(Generic[T]):
     """Work on a log as work on its source. At home the source, with its codes, is used again."""
 
     work: Callable[[Source, Ints], T]
-    roles: Roles
+    schema: Schema
     home: Source | None = None
 
     def __call__(self, log: Log, rows: Ints) -> T:
         return self.work(
-            self.home if self.home and self.home.log is log else Source(log, self.roles), rows
+            self.home if self.home and self.home.log is log else Source(log, self.schema), rows
         )
 
     def __reduce__(self) -> Any:
-        return _OnSource, (self.work, self.roles)
+        return _OnSource, (self.work, self.schema)
 
 
 class _Arranged:
@@ -117,7 +117,7 @@ class _Arranged:
         return self.source.payers[self.timeline.row].astype(np.int64)
 
     def totals(self, series: Series) -> Ints:
-        return totals(series(self, self.source.roles))
+        return totals(series(self, self.source.schema))
 
-    def excuse(self, judge: Judge, window: int) -> None:
-        self.frauds.excused[:] = self.source.excused(judge, window)[self.timeline.row]
+    def excuse(self, fraud_filter: FraudFilter, window: int) -> None:
+        self.frauds.excused[:] = self.source.excused(fraud_filter, window)[self.timeline.row]

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from fraudsieve.arrays import Flags, Floats, Ints
 from fraudsieve.features.history.timeline import Frauds, Timeline
-from fraudsieve.schema.roles import Roles
+from fraudsieve.schema.roles import Schema
 
 
 class Numbers(Protocol):
@@ -25,7 +25,7 @@ class Payments(Numbers, Protocol):
         """A number for each category, and NaN for a blank."""
 
 
-Series = Callable[[Numbers, Roles], list[Floats]]
+Series = Callable[[Numbers, Schema], list[Floats]]
 """Values of each payment that a family sums over windows, in fixed-point steps."""
 
 
@@ -45,7 +45,7 @@ class History(Protocol):
     def totals(self, series: Series) -> Ints:
         """For each of its values, the running count and sum before each position."""
 
-    def excuse(self, judge: "Judge", window: int) -> None:
+    def excuse(self, fraud_filter: "FraudFilter", window: int) -> None:
         """Mark, as the judge says, at least those frauds that a window can reach."""
 
 
@@ -57,5 +57,5 @@ class Histories(NamedTuple):
     """Which of the payments have a blank entity, and so stand in no piece."""
 
 
-Judge = Callable[[Histories, int, int], Flags]
+FraudFilter = Callable[[Histories, int, int], Flags]
 """From the histories of the payers of so many frauds, and a window, which frauds to excuse."""

@@ -11,12 +11,12 @@ from fraudsieve.arrays import Codes, Floats, Ints, Matrix
 from fraudsieve.durations import DAY, NEVER
 from fraudsieve.features.families import FAMILIES
 from fraudsieve.features.history import live_index
-from fraudsieve.features.history.interface import Histories, Judge, Series
-from fraudsieve.features.history.live_index import NOBODY, Arrivals, Shelf
+from fraudsieve.features.history.interface import FraudFilter, Histories, Series
+from fraudsieve.features.history.live_index import NOBODY, Arrivals, LiveIndex
 from fraudsieve.features.history.timeline import Frauds, Timeline
 from fraudsieve.features.plan import Plan
 from fraudsieve.kernels import in_parallel, kernel
-from fraudsieve.schema.roles import Entity, Roles
+from fraudsieve.schema.roles import Entity, Schema
 
 LATENESS = 14 * DAY
 """How much more than the look-back is kept, for payments that come late."""
@@ -48,34 +48,34 @@ class Batch:
         return np.array([np.nan if v is None else known.get(v, other) for v in self.values[name]])
 
 
-class Memory:
+class LiveHistory:
     """`clock` tells the time around which payments are now arriving."""
 
-    def __init__(self, plan: Plan, roles: Roles, clock: Callable[[], int]) -> None:
-        self.plan, self.roles, self.clock = plan, roles, clock
-        self.look_back = plan.look_back(roles.delay)
+    def __init__(self, plan: Plan, schema: Schema, clock: Callable[[], int]) -> None:
+        self.plan, self.schema, self.clock = plan, schema, clock
+        self.look_back = plan.look_back(schema.delay)
         self._lock = threading.Lock()
         self.complete_from = -NEVER
         """Earlier payments may have been dropped."""
         wanted: dict[Entity, list[Series]] = {}
-        for block in plan.blocks:
-            family = FAMILIES[block.family]
-            wanted.setdefault(block.entity, []).extend(filter(None, [family.series]))
-            if family.of_payer is not None and roles.holder:
-                wanted.setdefault(roles.holder, []).extend(family.of_payer)
+        for group in plan.groups:
+            family = FAMILIES[group.family]
+            wanted.setdefault(group.entity, []).extend(filter(None, [family.series]))
+            if family.of_payer is not None and schema.payer:
+                wanted.setdefault(schema.payer, []).extend(family.of_payer)
         self.parts = sorted({name for entity in wanted for name in entity})
 
         # Where each series stands among the totals of each entity's shelf.
         self.axes: dict[Entity, dict[Series, slice]] = {entity: {} for entity in wanted}
-        self.shelves: dict[Entity, Shelf] = {}
+        self.indexes: dict[Entity, LiveIndex] = {}
         none = np.empty(0, np.int64)
-        nothing = Batch(none, none, none, dict.fromkeys(roles.columns, ()), {})
+        nothing = Batch(none, none, none, dict.fromkeys(schema.columns, ()), {})
         for entity, axes in self.axes.items():
             count = 0
             for series in dict.fromkeys(wanted[entity]):
-                axes[series] = slice(count, count + len(series(nothing, roles)))
+                axes[series] = slice(count, count + len(series(nothing, schema)))
                 count = axes[series].stop
-            self.shelves[entity] = Shelf.empty(count)
+            self.indexes[entity] = LiveIndex.empty(count)
 
     @property
     def wanted_from(self) -> int:
@@ -83,7 +83,7 @@ class Memory:
 
     def repack(self, entity: Entity, since: int, coming: int = 0) -> None:
         """Drop an entity's payments from before `since`, and make room for more."""
-        self.shelves[entity], has_expired = self.shelves[entity].repacked(since, coming)
+        self.indexes[entity], has_expired = self.indexes[entity].repacked(since, coming)
         if has_expired:
             with self._lock:
                 self.complete_from = max(self.complete_from, since)
@@ -95,17 +95,17 @@ class Memory:
 class Keyed:
     """A batch with its entities' keys, and what a memory can do with it."""
 
-    def __init__(self, memory: Memory, batch: Batch) -> None:
+    def __init__(self, memory: LiveHistory, batch: Batch) -> None:
         self.memory, self.batch = memory, batch
         hashes = {name: _hashes(batch.names[name]) for name in memory.parts}
-        self.keys = {entity: self._keys(entity, hashes) for entity in memory.shelves}
-        payer = self.keys.get(memory.roles.holder or (), batch.row)
+        self.keys = {entity: self._keys(entity, hashes) for entity in memory.indexes}
+        payer = self.keys.get(memory.schema.payer or (), batch.row)
         self.arrivals = Arrivals(batch.row.astype(np.int32), batch.time, batch.known_at, payer)
 
     def add(self) -> None:
         memory = self.memory
         wanted = {series for axes in memory.axes.values() for series in axes}
-        computed = {series: series(self.batch, memory.roles) for series in wanted}
+        computed = {series: series(self.batch, memory.schema) for series in wanted}
 
         def put(entity: Entity) -> None:
             keys = self.keys[entity]
@@ -113,7 +113,7 @@ class Keyed:
             values = np.array(axes).reshape(len(axes), len(keys))
             order = keys.argsort(kind="stable")  # many payments then fill one stretch at a time
             while True:
-                done = live_index.insert(memory.shelves[entity], keys, self.arrivals, values, order)
+                done = live_index.insert(memory.indexes[entity], keys, self.arrivals, values, order)
                 if not len(order := order[done:]):
                     break
                 # No payment of this batch may lose its history while it is being scored.
@@ -124,11 +124,11 @@ class Keyed:
 
     def remove(self) -> None:
         for entity, keys in self.keys.items():
-            live_index.remove(self.memory.shelves[entity], keys, self.arrivals)
+            live_index.remove(self.memory.indexes[entity], keys, self.arrivals)
 
     def relabel(self) -> None:
         for entity, keys in self.keys.items():
-            live_index.relabel(self.memory.shelves[entity], keys, self.arrivals)
+            live_index.relabel(self.memory.indexes[entity], keys, self.arrivals)
 
     def features(self) -> Matrix:
         """Of payments that have been added."""
@@ -142,7 +142,9 @@ class Keyed:
         """Blanks count as `Source.codes` says."""
         keys = hashes[entity[0]]
         for name in entity[1:]:
-            keys = _paired(keys, hashes[name], self.memory.roles.columns[name].kind == "identifier")
+            keys = _paired(
+                keys, hashes[name], self.memory.schema.columns[name].kind == "identifier"
+            )
         return keys
 
 
@@ -157,35 +159,37 @@ def _paired(left: Ints, right: Ints, blank_is_nobody: bool) -> Ints:
     return np.where(nobody, NOBODY, (left * 0x2545F4914F6CDD1D + right) & _POSITIVE)
 
 
-def _histories(memory: Memory, entity: Entity, keys: Ints, rows: Codes, times: Ints) -> Histories:
-    timeline = memory.shelves[entity].timeline(keys, rows, times)
-    return Histories([_Shelved(memory, entity, timeline)], (keys == NOBODY).nonzero()[0])
+def _histories(
+    memory: LiveHistory, entity: Entity, keys: Ints, rows: Codes, times: Ints
+) -> Histories:
+    timeline = memory.indexes[entity].timeline(keys, rows, times)
+    return Histories([_IndexedHistory(memory, entity, timeline)], (keys == NOBODY).nonzero()[0])
 
 
-class _Shelved:
+class _IndexedHistory:
     """A `History` that stands ready on a shelf."""
 
-    def __init__(self, memory: Memory, entity: Entity, timeline: Timeline) -> None:
+    def __init__(self, memory: LiveHistory, entity: Entity, timeline: Timeline) -> None:
         self.memory, self.entity, self.timeline = memory, entity, timeline
-        self.shelf, self.delay = memory.shelves[entity], memory.roles.delay
+        self.index, self.delay = memory.indexes[entity], memory.schema.delay
 
     @property
     def frauds(self) -> Frauds:
-        return self.shelf.frauds
+        return self.index.frauds
 
     @property
     def payers(self) -> Ints:
-        return self.shelf.payer
+        return self.index.payer
 
     def totals(self, series: Series) -> Ints:
-        return self.shelf.totals[self.memory.axes[self.entity][series]]
+        return self.index.totals[self.memory.axes[self.entity][series]]
 
-    def excuse(self, judge: Judge, window: int) -> None:
-        own, holder = self.shelf, self.memory.roles.holder
+    def excuse(self, fraud_filter: FraudFilter, window: int) -> None:
+        own, payer = self.index, self.memory.schema.payer
         found = live_index.frauds_in_reach(self.timeline, own.before, self.delay, window)
-        if holder and len(found):
+        if payer and len(found):
             found = np.unique(found) if len(self.timeline.asked) > 1 else found
             payers = _histories(
-                self.memory, holder, own.payer[found], own.row[found], own.time[found]
+                self.memory, payer, own.payer[found], own.row[found], own.time[found]
             )
-            own.excused[found] = judge(payers, len(found), window)
+            own.excused[found] = fraud_filter(payers, len(found), window)

@@ -28,7 +28,7 @@ class Arrivals(NamedTuple):
     payer: Ints
 
 
-class Shelf(NamedTuple):
+class LiveIndex(NamedTuple):
     row: Codes
     time: Ints
     known_at: Ints
@@ -42,7 +42,7 @@ class Shelf(NamedTuple):
     used: Ints
 
     @classmethod
-    def empty(cls, values: int, positions: int = _LEAST, entities: int = _LEAST) -> "Shelf":
+    def empty(cls, values: int, positions: int = _LEAST, entities: int = _LEAST) -> "LiveIndex":
         row, before = np.empty((2, positions), np.int32)
         time, known_at, payer = np.empty((3, positions), np.int64)
         totals = np.empty((values, positions, 2), np.int64)
@@ -54,10 +54,10 @@ class Shelf(NamedTuple):
     def frauds(self) -> Frauds:
         return Frauds(self.known_at, self.before, self.excused)
 
-    def repacked(self, since: int, coming: int) -> tuple["Shelf", bool]:
+    def repacked(self, since: int, coming: int) -> tuple["LiveIndex", bool]:
         """A copy with room for more, and whether it lacks payments from before `since`."""
         positions, entities, has_expired = _measure(self, since)
-        fresh = Shelf.empty(
+        fresh = LiveIndex.empty(
             len(self.totals), 8 * positions // 5 + 3 * coming + _LEAST, entities + _LEAST
         )
         _repack(self, since, fresh)
@@ -106,9 +106,9 @@ def _ask(
 
 
 @bare_kernel
-def insert(shelf: Shelf, keys: Ints, new: Arrivals, values: Floats, order: Ints) -> int:
+def insert(index: LiveIndex, keys: Ints, new: Arrivals, values: Floats, order: Ints) -> int:
     """Put in the payments in this order until there is no room, and say how many went in."""
-    stretches, used = shelf.stretches, shelf.used
+    stretches, used = index.stretches, index.used
     for done in range(len(order)):
         i = order[done]
         if keys[i] == NOBODY:
@@ -117,57 +117,57 @@ def insert(shelf: Shelf, keys: Ints, new: Arrivals, values: Floats, order: Ints)
         start, end = stretches[line, _START], stretches[line, _END]
         if end == stretches[line, _LIMIT]:
             room = (end - start) * 3 // 2 + 2
-            if used[_TOP] + room >= len(shelf.time) or 2 * used[_ENTITIES] >= len(stretches):
+            if used[_TOP] + room >= len(index.time) or 2 * used[_ENTITIES] >= len(stretches):
                 return done
             if start >= 0 and end + 1 == used[_TOP]:  # the last stretch grows where it is
                 stretches[line, _LIMIT], used[_TOP] = start + room, start + room + 1
             else:
-                _place(shelf, start, end, shelf, line, keys[i], room)
+                _place(index, start, end, index, line, keys[i], room)
             start, end = stretches[line, _START], stretches[line, _END]
 
-        at = seek(shelf.time, start, end, new.time[i] + 1)
+        at = seek(index.time, start, end, new.time[i] + 1)
         for position in range(end, at, -1):
-            _copy(shelf, position - 1, shelf, position)
-        shelf.row[at], shelf.time[at] = new.row[i], new.time[i]
-        shelf.known_at[at], shelf.payer[at] = new.known_at[i], new.payer[i]
+            _copy(index, position - 1, index, position)
+        index.row[at], index.time[at] = new.row[i], new.time[i]
+        index.known_at[at], index.payer[at] = new.known_at[i], new.payer[i]
         for axis in range(len(values)):
             count = 0 if np.isnan(values[axis, i]) else 1
             step = round(values[axis, i]) if count else 0
             for position in range(end, at - 1, -1):
-                shelf.totals[axis, position + 1, 0] = shelf.totals[axis, position, 0] + count
-                shelf.totals[axis, position + 1, 1] = shelf.totals[axis, position, 1] + step
+                index.totals[axis, position + 1, 0] = index.totals[axis, position, 0] + count
+                index.totals[axis, position + 1, 1] = index.totals[axis, position, 1] + step
         stretches[line, _END] = end + 1
-        _link(shelf, at, end + 1)
+        _link(index, at, end + 1)
     return len(order)
 
 
 @bare_kernel
-def remove(shelf: Shelf, keys: Ints, gone: Arrivals) -> None:
+def remove(index: LiveIndex, keys: Ints, gone: Arrivals) -> None:
     for i in range(len(keys)):
-        at = _find(shelf.stretches, shelf.time, shelf.row, keys[i], gone.row[i], gone.time[i])
+        at = _find(index.stretches, index.time, index.row, keys[i], gone.row[i], gone.time[i])
         if at < 0:
             continue
-        line = _line(shelf.stretches, keys[i])
-        end = shelf.stretches[line, _END] = shelf.stretches[line, _END] - 1
+        line = _line(index.stretches, keys[i])
+        end = index.stretches[line, _END] = index.stretches[line, _END] - 1
         for position in range(at, end):
-            _copy(shelf, position + 1, shelf, position)
-        for axis in range(len(shelf.totals)):
+            _copy(index, position + 1, index, position)
+        for axis in range(len(index.totals)):
             for part in range(2):
-                step = shelf.totals[axis, at + 1, part] - shelf.totals[axis, at, part]
+                step = index.totals[axis, at + 1, part] - index.totals[axis, at, part]
                 for position in range(at + 1, end + 1):
-                    shelf.totals[axis, position, part] = (
-                        shelf.totals[axis, position + 1, part] - step
+                    index.totals[axis, position, part] = (
+                        index.totals[axis, position + 1, part] - step
                     )
-        _link(shelf, at, end)
+        _link(index, at, end)
 
 
 @bare_kernel
-def relabel(shelf: Shelf, keys: Ints, judged: Arrivals) -> None:
+def relabel(index: LiveIndex, keys: Ints, judged: Arrivals) -> None:
     for i in range(len(keys)):
-        at = _find(shelf.stretches, shelf.time, shelf.row, keys[i], judged.row[i], judged.time[i])
+        at = _find(index.stretches, index.time, index.row, keys[i], judged.row[i], judged.time[i])
         if at >= 0:
-            shelf.known_at[at] = judged.known_at[i]
-            _link(shelf, at, shelf.stretches[_line(shelf.stretches, keys[i]), _END])
+            index.known_at[at] = judged.known_at[i]
+            _link(index, at, index.stretches[_line(index.stretches, keys[i]), _END])
 
 
 @kernel
@@ -188,22 +188,22 @@ def frauds_in_reach(timeline: Timeline, before: Codes, delay: int, window: int) 
 
 
 @bare_kernel
-def _copy(source: Shelf, origin: int, target: Shelf, position: int) -> None:
+def _copy(source: LiveIndex, origin: int, target: LiveIndex, position: int) -> None:
     target.row[position], target.time[position] = source.row[origin], source.time[origin]
     target.known_at[position] = source.known_at[origin]
     target.payer[position] = source.payer[origin]
 
 
 @bare_kernel
-def _link(shelf: Shelf, start: int, end: int) -> None:
+def _link(index: LiveIndex, start: int, end: int) -> None:
     for position in range(start, end):
-        is_fraud = shelf.known_at[position] < NEVER
-        shelf.before[position + 1] = position if is_fraud else shelf.before[position]
+        is_fraud = index.known_at[position] < NEVER
+        index.before[position + 1] = position if is_fraud else index.before[position]
 
 
 @bare_kernel
 def _place(
-    source: Shelf, start: int, end: int, target: Shelf, line: int, key: int, room: int
+    source: LiveIndex, start: int, end: int, target: LiveIndex, line: int, key: int, room: int
 ) -> None:
     """Copy a stretch, which may be empty, to the top of the target."""
     top, stretches = target.used[_TOP], target.stretches
@@ -228,24 +228,24 @@ def _room_for(count: int) -> int:
 
 
 @bare_kernel
-def _measure(shelf: Shelf, since: int) -> tuple[int, int, bool]:
+def _measure(index: LiveIndex, since: int) -> tuple[int, int, bool]:
     positions = entities = 0
     has_expired = False
-    for line in range(len(shelf.stretches)):
-        start, end = shelf.stretches[line, _START], shelf.stretches[line, _END]
+    for line in range(len(index.stretches)):
+        start, end = index.stretches[line, _START], index.stretches[line, _END]
         if start < end:
-            kept = end - seek(shelf.time, start, end, since)
+            kept = end - seek(index.time, start, end, since)
             positions += (_room_for(kept) + 1) * (kept > 0)
             entities, has_expired = entities + (kept > 0), has_expired or kept < end - start
     return positions, entities, has_expired
 
 
 @bare_kernel
-def _repack(shelf: Shelf, since: int, fresh: Shelf) -> None:
-    for line in range(len(shelf.stretches)):
-        key, end = shelf.stretches[line, _KEY], shelf.stretches[line, _END]
+def _repack(index: LiveIndex, since: int, fresh: LiveIndex) -> None:
+    for line in range(len(index.stretches)):
+        key, end = index.stretches[line, _KEY], index.stretches[line, _END]
         if key != NOBODY:
-            start = seek(shelf.time, shelf.stretches[line, _START], end, since)
+            start = seek(index.time, index.stretches[line, _START], end, since)
             if start < end:
                 room = _room_for(end - start)
-                _place(shelf, start, end, fresh, _line(fresh.stretches, key), key, room)
+                _place(index, start, end, fresh, _line(fresh.stretches, key), key, room)
