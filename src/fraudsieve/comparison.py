@@ -16,10 +16,12 @@ from fraudsieve.detector.fitting import Learner
 from fraudsieve.detector.measuring import figures, held_out
 from fraudsieve.evaluation import summaries
 from fraudsieve.evaluation.metrics import Metrics
+from fraudsieve.evaluation.results import Entry
 from fraudsieve.io.read import Data
+from fraudsieve.messages import Message
 from fraudsieve.models import baselines
 from fraudsieve.models.methods import METHODS, Method
-from fraudsieve.report.leaderboard import Entry, Leaderboard
+from fraudsieve.report.printable import PrintableLeaderboard
 from fraudsieve.settings import Goal, Hints, Recipe, check_seed
 
 _BASELINES = ("extra trees", "AdaBoost", "gradient boosting", "QDA", "naive Bayes")
@@ -41,7 +43,7 @@ def compare(
     seed: int = 0,
     on_entry: Callable[[Entry], None] = lambda _: None,
     **settings: Any,
-) -> Leaderboard:
+) -> PrintableLeaderboard:
     """Fit and measure each method as `Detector.fit` would. Takes the `Hints` and a `Goal`.
 
     `on_entry` gets each entry as it finishes. A method that fails gets an entry that says why.
@@ -74,13 +76,19 @@ def compare(
         try:
             metrics, failure = measure(recipe or Recipe(), method), None
         except Exception as error:  # whatever a library raises, the other rows are still of use
-            metrics, failure = None, mask(str(error).partition("\n")[0] or type(error).__name__)
+            metrics, failure = (
+                None,
+                Message(mask(str(error).partition("\n")[0] or type(error).__name__)),
+            )
         entries.append(Entry(name, options, metrics, time.perf_counter() - start, failure))
         on_entry(entries[-1])
     entries.sort(key=lambda entry: -entry.metrics.average_precision if entry.metrics else 0)
     layout = summaries.layout(found._replace(schema=features.source.schema))
-    return Leaderboard(
-        entries, summaries.parts(found.log, split), layout, found.notes + split.notes
+    return PrintableLeaderboard(
+        entries,
+        summaries.parts(found.log, split),
+        layout,
+        [*map(Message, found.notes + split.notes)],
     )
 
 

@@ -2,27 +2,48 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 
 from fraudsieve.card_numbers import mask
+from fraudsieve.messages import Message, Option
 
 
 class InputError(ValueError):
-    """A file, option or model cannot be used. The message gives the cause and the remedy."""
+    """A file, option or model cannot be used. The message gives the cause and the remedy.
 
-    def __init__(self, message: str) -> None:
-        super().__init__(mask(message))
+    Parameters
+    ----------
+    *parts
+        The text, and the options that it names. Card numbers in them are masked.
+    """
+
+    def __init__(self, *parts: str | Option) -> None:
+        self.message = Message(*map(_masked, Message(*parts).parts))
+        super().__init__(self.message)
 
 
-def check_choice(name: str, value: object, allowed: Iterable[str]) -> None:
-    if value not in (choices := list(allowed)):
-        raise InputError(f"{name} takes one of {', '.join(choices)}; got {value!r}.")
+def _masked(part: str | Option) -> str | Option:
+    if isinstance(part, str):
+        return mask(part)
+    if isinstance(part.value, str):
+        return replace(part, value=mask(part.value))
+    return part
 
 
-def check_range(name: str, value: float, least: float, most: float = math.inf) -> None:
+def check_choice(name: str | Option, value: object, allowed: Iterable[str]) -> None:
+    """Refuse a value that is not one of those allowed."""
+    choices = list(allowed)
+    if value not in choices:
+        raise InputError(name, f" takes one of {', '.join(choices)}; got {value!r}.")
+
+
+def check_range(name: str | Option, value: float, least: float, most: float = math.inf) -> None:
+    """Refuse a number outside the range, whose ends are allowed."""
     if not least <= value <= most:
         allowed = f"from {least} to {most}" if most < math.inf else f"of {least} or more"
-        raise InputError(f"{name} takes a number {allowed}; got {value!r}.")
+        raise InputError(name, f" takes a number {allowed}; got {value!r}.")
 
 
 def missing_extra(need: str, extra: str) -> InputError:
+    """Make the error for an optional dependency that is not installed."""
     return InputError(f"{need}. From the project's folder, run: pip install '.[{extra}]'")

@@ -14,13 +14,13 @@ from fraudsieve.features.plan import Plan, make_plan
 from fraudsieve.features.table import FeatureTable
 from fraudsieve.io.read import Data, scan_tables
 from fraudsieve.payments.loading import load_log, load_scans
-from fraudsieve.report.summary import Inspection
+from fraudsieve.report.printable import PrintableInspection
 from fraudsieve.settings import Hints
 
 
-def inspect(data: Data, *, labels: Data | None = None, **hints: Any) -> Inspection:
+def inspect(data: Data, *, labels: Data | None = None, **hints: Any) -> PrintableInspection:
     """The roles that training would find, and what it would leave out. Takes the `Hints`."""
-    return summaries.layout(load_log(data, Hints(**hints), labels))
+    return PrintableInspection.of(summaries.layout(load_log(data, Hints(**hints), labels)))
 
 
 def build_features(data: Data, *, labels: Data | None = None, **hints: Any) -> Any:

@@ -4,9 +4,13 @@ import msgspec
 import polars as pl
 
 import fraudsieve
-from fraudsieve.report.leaderboard import Entry, Leaderboard
-from fraudsieve.report.reproduction import Line, Reproduction, Sheet
-from fraudsieve.report.summary import Summary
+from fraudsieve.evaluation.reproduction import Line, Sheet
+from fraudsieve.evaluation.results import Entry
+from fraudsieve.report.printable import (
+    PrintableLeaderboard,
+    PrintableReproduction,
+    PrintableSummary,
+)
 
 
 def test_the_page_and_the_terminal_give_the_summarys_figures(detector):
@@ -32,7 +36,10 @@ def test_users_text_stays_text(past):
 
 def test_the_json_is_all_that_the_page_needs(detector):
     summary = detector.summary_
-    assert msgspec.json.decode(summary.to_json(), type=Summary).to_html() == summary.to_html()
+    read = msgspec.json.decode(
+        summary.to_json(), type=PrintableSummary, dec_hook=lambda kind, text: kind(text)
+    )
+    assert read.to_html() == summary.to_html()
 
 
 def test_the_papers_pictures(past):
@@ -53,8 +60,8 @@ def test_results_show_in_a_notebook(detector, past):
 def test_a_leaderboard_and_a_reproduction_are_pages_too(detector):
     summary = detector.summary_
     entries = [Entry("one", {}, summary.metrics, 1), Entry("two", None, None, 0, "<b>broke")]
-    page = Leaderboard(entries, summary.parts, summary.layout, []).to_html()
+    page = PrintableLeaderboard(entries, summary.parts, summary.layout, []).to_html()
     assert f"{summary.metrics.average_precision:.3f}" in page
     assert "failed: &lt;b&gt;broke" in page
     sheet = Sheet("Table 6", ["recall", "F1"], [Line("tree", [12.34, None], [1, 56.78], None)])
-    assert "1.0 / 56.8" in Reproduction("A paper", "few trees", [sheet], []).to_html()
+    assert "1.0 / 56.8" in PrintableReproduction("A paper", "few trees", [sheet], []).to_html()

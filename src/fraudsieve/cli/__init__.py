@@ -13,6 +13,7 @@ from cyclopts import CycloptsError
 from fraudsieve.card_numbers import mask
 from fraudsieve.cli.commands import app
 from fraudsieve.errors import InputError
+from fraudsieve.messages import Interface
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -44,7 +45,10 @@ def run(arguments: Sequence[str]) -> int:
         sys.stdout.flush()
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (InputError, CycloptsError, OSError) as error:
+    except InputError as error:
+        print(f"error: {error.message.spelled(Interface.COMMAND)}", file=sys.stderr)
+        return BAD_INPUT
+    except (CycloptsError, OSError) as error:
         print(f"error: {mask(str(error))}", file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:

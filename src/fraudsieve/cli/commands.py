@@ -26,6 +26,7 @@ from fraudsieve.cli.options import (
     settings_of,
 )
 from fraudsieve.cli.output import check_report, check_table, show, train_line, write, wrote
+from fraudsieve.messages import Interface
 
 logger = logging.getLogger(__name__)
 app = App(
@@ -102,7 +103,7 @@ def train(
     settings = {name: value for name, value in settings.items() if value is not None}
     detector = Detector.like(like, **settings) if like else Detector(**settings)
     with fraudsieve.Cluster(cluster) if cluster else nullcontext() as workers:
-        detector.fit(data, labels=labels, cluster=workers).save(output)
+        detector.fit(data, labels=labels, cluster=workers).save(output, interface=Interface.COMMAND)
     show(detector.summary_, json)
     logger.info("Saved the model. Its report is %s", output / persistence.REPORT)
 
@@ -187,7 +188,7 @@ def threshold(
         Go back to the default goal.
     """
     detector = fraudsieve.load(model).set_goal(best_f1=best_f1, **settings_of(goal))
-    detector.save(model)
+    detector.save(model, interface=Interface.COMMAND)
     show(detector.summary_, json)
 
 
@@ -270,10 +271,11 @@ def compare(
     json: Json = False,
 ) -> None:
     """Measure every method on one split, and print the command that trains the best."""
-    from fraudsieve.report.leaderboard import HEADER, Entry
+    from fraudsieve.evaluation.results import Entry
+    from fraudsieve.report.leaderboard import HEADER, entry_text
 
     def announce(entry: Entry) -> None:
-        print(f"{HEADER}\n" * (entry.name == "flag nothing") + str(entry), file=sys.stderr)
+        print(f"{HEADER}\n" * (entry.name == "flag nothing") + entry_text(entry), file=sys.stderr)
 
     settings: dict[str, Any] = dict(
         settings_of(hints), **settings_of(goal), labels=labels, seed=seed

@@ -11,14 +11,15 @@ import fraudsieve
 from fraudsieve.detector import persistence
 from fraudsieve.errors import InputError
 from fraudsieve.io.write import write_table
-from fraudsieve.report.summary import Summary
+from fraudsieve.messages import Interface
+from fraudsieve.report.printable import PrintableSummary
 
 _MARKER = ".fraudsieve-demo"
 
 logger = logging.getLogger(__name__)
 
 
-def run_demo(folder: Path, seed: int) -> tuple[Summary, str]:
+def run_demo(folder: Path, seed: int) -> tuple[PrintableSummary, str]:
     """The training summary, and a text that says what to look at next."""
     if (
         folder.exists()
@@ -39,7 +40,7 @@ def run_demo(folder: Path, seed: int) -> tuple[Summary, str]:
     write_table(log.filter(is_new), week)
 
     detector = fraudsieve.Detector(label_delay="7d", seed=seed).fit(history)
-    detector.save(model)
+    detector.save(model, interface=Interface.COMMAND)
     queue = detector.score(week, history=history, keep=["card_id", "amount"], alerts_only=True)
     write_table(queue, alerts)
 

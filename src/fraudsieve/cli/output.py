@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fraudsieve.io.atomic import replacing
+from fraudsieve.messages import Interface
 from fraudsieve.settings import Recipe
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from fraudsieve.report.summary import Plain
+    from fraudsieve.report.printable import Printable
 
 _TABLES = (".csv", ".parquet")
 
@@ -30,11 +31,11 @@ def train_line(data: list[Path], settings: dict[str, Any]) -> str:
     return shlex.join(words)
 
 
-def show(result: "Plain", json: bool, report: Path | None = None) -> None:
+def show(result: "Printable", json: bool, report: Path | None = None) -> None:
     if report:
         with replacing(report) as file:
-            file.write(result.to_html().encode())
-    print(result.to_json() if json else result)
+            file.write(result.to_html(Interface.COMMAND).encode())
+    print(result.to_json(Interface.COMMAND) if json else result.to_text(Interface.COMMAND))
 
 
 def check_report(report: Path | None) -> None:

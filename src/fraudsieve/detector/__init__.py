@@ -17,10 +17,12 @@ from fraudsieve.detector.measuring import judge, judge_again
 from fraudsieve.detector.model import Model
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation import summaries
+from fraudsieve.evaluation.results import Summary
 from fraudsieve.io.read import ROW, Data, read_tables
+from fraudsieve.messages import Interface
 from fraudsieve.models.methods import METHODS
 from fraudsieve.payments.loading import LogLoader
-from fraudsieve.report.summary import DriftReport, Summary
+from fraudsieve.report.printable import PrintableDriftReport, PrintableSummary
 from fraudsieve.schema.roles import Schema
 from fraudsieve.settings import Goal, Hints, Recipe, as_list, check_seed
 
@@ -91,7 +93,7 @@ class Detector(Hints, Goal, Recipe):
         if not self.is_promise:
             pipeline, seen = training.refit(features, learner, pipeline), found.usable
         self.model_: Model = training.package(features, pipeline, seen, validation, test, examples)
-        self.summary_: Summary = summaries.training(
+        summary = summaries.training(
             found._replace(schema=source.schema),
             split,
             pipeline.plan,
@@ -101,6 +103,7 @@ class Detector(Hints, Goal, Recipe):
             training.profile_data(found, features, verdict.importance),
             self,
         )
+        self.summary_ = PrintableSummary.of(summary)
         return self
 
     def set_goal(self, *, best_f1: bool = False, **goal: float | None) -> Self:
@@ -127,7 +130,7 @@ class Detector(Hints, Goal, Recipe):
     def _judged_again(self) -> Self:
         model, policy = self.model_, self.model_.pipeline.policy
         verdict = judge_again(self.summary_, model.test, model.examples, policy)
-        self.summary_ = summaries.revised(self.summary_, policy, verdict)
+        self.summary_ = PrintableSummary.of(summaries.revised(self.summary_, policy, verdict))
         return self
 
     def score(
@@ -171,7 +174,7 @@ class Detector(Hints, Goal, Recipe):
         cold_start: bool = False,
         against: "Detector | Folder | None" = None,
         labels_complete: bool = False,
-    ) -> Summary | DriftReport:
+    ) -> PrintableSummary | PrintableDriftReport:
         """The scores of `score`, held against the labels of rows that it was not fitted on.
 
         Its `drift` holds them against training, and is all there is until labels arrive. With
@@ -180,13 +183,22 @@ class Detector(Hints, Goal, Recipe):
         """
         given = data, history, labels, cold_start
         old = evaluating.Trial.of(opened(against).fitted(), *given) if against else None
-        return evaluating.evaluate(
+        result = evaluating.evaluate(
             evaluating.Trial.of(self.fitted(), *given), self.summary_, old, labels_complete
         )
+        return (PrintableSummary if isinstance(result, Summary) else PrintableDriftReport).of(
+            result
+        )
 
-    def save(self, folder: Folder) -> None:
+    def save(self, folder: Folder, *, interface: Interface = Interface.PYTHON) -> None:
         """Write the model and its `report.html`. An earlier model stays whole until it is done."""
-        persistence.save(Path(folder), self.fitted(), self.summary_, asdict(self))
+        persistence.save(
+            Path(folder),
+            self.fitted(),
+            self.summary_,
+            asdict(self),
+            self.summary_.to_html(interface),
+        )
 
     def fitted(self) -> Model:
         """The trained model, which `fit` or `load` has made."""
@@ -202,7 +214,7 @@ def load(folder: Folder) -> Detector:
     """Open a saved detector. No code is run from the folder."""
     model, summary, settings = persistence.load(Path(folder))
     detector = Detector(**settings)
-    detector.model_, detector.summary_ = model, summary
+    detector.model_, detector.summary_ = model, PrintableSummary.of(summary)
     # The first models were saved without the figures that only the page shows.
     return detector if summary.sweep else detector._judged_again()
 

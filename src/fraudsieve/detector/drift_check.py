@@ -12,10 +12,10 @@ from fraudsieve.durations import DAY
 from fraudsieve.evaluation import drift
 from fraudsieve.evaluation.drift import Drift, Shift
 from fraudsieve.evaluation.histograms import BINS, SAMPLE, shares_in
+from fraudsieve.evaluation.results import Importance
 from fraudsieve.features.families import FAMILIES
 from fraudsieve.features.history.batch import Source
 from fraudsieve.io.times import show
-from fraudsieve.report.summary import Importance
 
 _SCORE_EDGES = np.array([3, 10, 30])  # times the mean score: below that, no decision changes
 _LEAST_IMPORTANCE = 0.02

@@ -12,11 +12,11 @@ from fraudsieve.detector.model import Model, Scored
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation import summaries
 from fraudsieve.evaluation.ranking import Levels, paired_gain
+from fraudsieve.evaluation.results import DriftReport, ModelComparison, Summary
 from fraudsieve.features.history.batch import Source
 from fraudsieve.features.table import FeatureTable
 from fraudsieve.io.read import Data, read_tables
 from fraudsieve.payments.maturity import complete_rows
-from fraudsieve.report.summary import DriftReport, ModelComparison, Summary
 
 _LEAST_FRAUDS = 10
 TOLERATED_LOSS = 0.02

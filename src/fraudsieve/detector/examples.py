@@ -13,11 +13,11 @@ from fraudsieve.decisions.policy import ALLOW, Policy
 from fraudsieve.detector.model import Examples, Pipeline, Scored
 from fraudsieve.durations import DAY
 from fraudsieve.evaluation.held_out import HeldOut
+from fraudsieve.evaluation.results import Alert, Importance
 from fraudsieve.evaluation.sweep import Segment, segments
 from fraudsieve.features.history.batch import Source
 from fraudsieve.features.row_features import RowFeature
 from fraudsieve.io.times import show
-from fraudsieve.report.summary import Alert, Importance
 
 SHOWN = 8
 _CANDIDATES = 60

@@ -8,10 +8,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from fraudsieve.arrays import Flags, Floats, Ints, Matrix
 from fraudsieve.errors import InputError
+from fraudsieve.evaluation.results import Selection
 from fraudsieve.models import boosted
 from fraudsieve.models.methods import Job, Method, TrainingSet
 from fraudsieve.models.predictor import Inputs
-from fraudsieve.report.summary import Selection
 from fraudsieve.select import ExhaustiveSelector, GeneticSelector
 from fraudsieve.select.base import SubsetSearch
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from fraudsieve.arrays import Ints
 from fraudsieve.errors import InputError
+from fraudsieve.evaluation.results import Classes, FitSummary, Selection
 from fraudsieve.features.plan import Plan
 from fraudsieve.models.boosted import thin
 from fraudsieve.models.methods import GENUINE_ROWS, Job, Method, TrainingSet
 from fraudsieve.models.predictor import Fitted, Inputs
-from fraudsieve.report.summary import Classes, FitSummary, Selection
 from fraudsieve.settings import Recipe
 
 _SELECTION_SHARE = 0.3  # of the frauds to fit on: the last of them judge the subsets

@@ -11,9 +11,9 @@ from fraudsieve.detector.model import Examples, Pipeline, Scored
 from fraudsieve.durations import DAY
 from fraudsieve.evaluation.held_out import HeldOut, hold_out
 from fraudsieve.evaluation.metrics import CardPrecision, Metrics, measure, measure_cards
+from fraudsieve.evaluation.results import Importance, Performance, Summary
 from fraudsieve.evaluation.sweep import sweep
 from fraudsieve.features.history.batch import Source
-from fraudsieve.report.summary import Importance, Performance, Summary
 
 _IMPORTANT = 12
 _EXPLAINED = 1000

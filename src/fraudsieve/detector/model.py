@@ -17,6 +17,7 @@ from fraudsieve.durations import NEVER
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation.held_out import HeldOut
 from fraudsieve.evaluation.histograms import Histograms
+from fraudsieve.evaluation.results import Alert
 from fraudsieve.features.history.batch import Source
 from fraudsieve.features.history.coverage import Coverage
 from fraudsieve.features.plan import Plan
@@ -27,7 +28,6 @@ from fraudsieve.models.calibration import Calibration
 from fraudsieve.models.predictor import Fitted
 from fraudsieve.payments.label_files import read_against
 from fraudsieve.payments.log import Log, read_log
-from fraudsieve.report.summary import Alert
 from fraudsieve.schema.roles import Schema
 
 

@@ -19,12 +19,13 @@ from fraudsieve.detector.model import Examples, Model, Pipeline, Seen
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation.held_out import HeldOut
 from fraudsieve.evaluation.histograms import Histograms
+from fraudsieve.evaluation.results import Alert, Summary
 from fraudsieve.features.history.coverage import Coverage
 from fraudsieve.features.plan import Plan
 from fraudsieve.io.atomic import replacing
+from fraudsieve.messages import Message, Option
 from fraudsieve.models.calibration import Calibration
 from fraudsieve.models.predictor import KINDS, Fitted, Inputs
-from fraudsieve.report.summary import Alert, Summary
 from fraudsieve.schema.roles import Schema
 
 FORMAT = 2
@@ -69,9 +70,9 @@ def check_destination(folder: Path) -> None:
     raise InputError(f"{folder} exists and is not a fraudsieve model. Choose another folder.")
 
 
-def save(folder: Path, model: Model, summary: Summary, settings: dict[str, Any]) -> None:
+def save(folder: Path, model: Model, summary: Summary, settings: dict[str, Any], page: str) -> None:
     check_destination(folder)
-    pipeline, page = model.pipeline, summary.to_html()
+    pipeline = model.pipeline
     groups: dict[str, Any] = {
         "inputs": pipeline.fitted.inputs,
         "predictor": pipeline.fitted.core,
@@ -100,7 +101,12 @@ def save(folder: Path, model: Model, summary: Summary, settings: dict[str, Any])
         summary,
         *model.examples[:3],
     )
-    text = msgspec.json.format(msgspec.json.encode(manifest, enc_hook=lambda array: array.tolist()))
+    text = msgspec.json.format(
+        msgspec.json.encode(
+            manifest,
+            enc_hook=lambda value: value.parts if isinstance(value, Message) else value.tolist(),
+        )
+    )
 
     # The files move into place innermost first, and only once all three are written.
     with replacing(folder / REPORT) as report, replacing(folder / MANIFEST) as index:
@@ -167,7 +173,15 @@ def _read(path: Path) -> bytes:
 
 def _decode(text: bytes, kind: type[T], path: Path) -> T:
     try:
-        return msgspec.json.decode(text, type=kind)
+        return msgspec.json.decode(
+            text,
+            type=kind,
+            dec_hook=lambda _, parts: (
+                Message(parts)
+                if isinstance(parts, str)
+                else Message(*msgspec.convert(parts, list[str | Option]))
+            ),
+        )
     except msgspec.DecodeError:
         raise _damaged(path) from None
 

@@ -17,6 +17,7 @@ from fraudsieve.evaluation import summaries
 from fraudsieve.evaluation.data_profile import DataProfile, data_profile
 from fraudsieve.evaluation.held_out import HeldOut
 from fraudsieve.evaluation.histograms import SAMPLE, histograms
+from fraudsieve.evaluation.results import Importance
 from fraudsieve.evaluation.split import Split, split_by_group, split_by_time
 from fraudsieve.features.entity_search import with_found_entities
 from fraudsieve.features.history.batch import Source
@@ -30,7 +31,6 @@ from fraudsieve.models.methods import METHODS, TrainingSet
 from fraudsieve.models.predictor import Fitted
 from fraudsieve.payments.loading import LoadedLog, LogLoader, load_log
 from fraudsieve.payments.log import SMALL
-from fraudsieve.report.summary import Importance
 from fraudsieve.schema.roles import Schema, no_label
 from fraudsieve.settings import Goal, Hints, Recipe, as_list
 

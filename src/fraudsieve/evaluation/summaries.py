@@ -8,12 +8,7 @@ from fraudsieve.decisions.policy import Policy
 from fraudsieve.durations import DAY
 from fraudsieve.evaluation.data_profile import DataProfile
 from fraudsieve.evaluation.drift import Drift
-from fraudsieve.evaluation.split import Split
-from fraudsieve.features.plan import Plan
-from fraudsieve.io.times import show
-from fraudsieve.payments.loading import LoadedLog
-from fraudsieve.payments.log import Log
-from fraudsieve.report.summary import (
+from fraudsieve.evaluation.results import (
     DriftReport,
     FitSummary,
     Inspection,
@@ -22,6 +17,12 @@ from fraudsieve.report.summary import (
     Performance,
     Summary,
 )
+from fraudsieve.evaluation.split import Split
+from fraudsieve.features.plan import Plan
+from fraudsieve.io.times import show
+from fraudsieve.messages import Message
+from fraudsieve.payments.loading import LoadedLog
+from fraudsieve.payments.log import Log
 from fraudsieve.schema.roles import Schema
 from fraudsieve.settings import Goal
 
@@ -45,7 +46,7 @@ def layout(found: LoadedLog) -> Inspection:
         entities=["+".join(entity) for entity in schema.entities],
         inputs=schema.inputs("number", "category", "date"),
         left_out=dict(sorted(schema.left_out.items())),
-        notes=found.notes,
+        notes=[*map(Message, found.notes)],
     )
 
 
@@ -75,7 +76,7 @@ def training(
         features=len(plan.features()),
         look_back_days=plan.look_back(found.log.delay) / DAY,
         layout=layout(found),
-        notes=found.notes + split.notes + _caveats(verdict),
+        notes=[*map(Message, found.notes + split.notes + _caveats(verdict))],
     )
 
 
@@ -95,12 +96,12 @@ def evaluation(
         parts=[_part("evaluated", log, rows)],
         drift=drift,
         against=comparison,
-        notes=notes + _caveats(verdict),
+        notes=[*map(Message, notes + _caveats(verdict))],
     )
 
 
 def drift_report(log: Log, rows: Ints, drift: Drift, notes: list[str]) -> DriftReport:
-    return DriftReport(drift, [_part("checked", log, rows)], notes)
+    return DriftReport(drift, [_part("checked", log, rows)], [*map(Message, notes)])
 
 
 def revised(trained: Summary, policy: Policy, verdict: Performance) -> Summary:

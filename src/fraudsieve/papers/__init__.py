@@ -4,7 +4,7 @@ from fraudsieve.errors import check_choice
 from fraudsieve.io.read import Data, read_tables
 from fraudsieve.papers import aggregation, genetic, recall_rule
 from fraudsieve.papers.protocol import Run
-from fraudsieve.report.reproduction import Reproduction
+from fraudsieve.report.printable import PrintableReproduction
 from fraudsieve.settings import check_seed
 
 PAPERS = {
@@ -14,8 +14,10 @@ PAPERS = {
 }
 
 
-def reproduce(paper: str, data: Data, *, quick: bool = False, seed: int = 0) -> Reproduction:
+def reproduce(
+    paper: str, data: Data, *, quick: bool = False, seed: int = 0
+) -> PrintableReproduction:
     """Run a paper's protocol on its data. `quick` shortens the run, and the result says how."""
     check_choice("PAPER", paper, PAPERS)
     check_seed(seed)
-    return PAPERS[paper](read_tables(data), Run(quick, seed))
+    return PrintableReproduction.of(PAPERS[paper](read_tables(data), Run(quick, seed)))

@@ -11,11 +11,13 @@ import polars as pl
 from fraudsieve.arrays import Floats
 from fraudsieve.balance import TomekBCBSMOTE
 from fraudsieve.durations import DAY
+from fraudsieve.evaluation.reproduction import Figures, Line, Reproduction, Sheet
 from fraudsieve.evaluation.split import split_by_group
 from fraudsieve.features.families import FeatureGroup
 from fraudsieve.features.history.batch import Source
 from fraudsieve.features.plan import Plan
 from fraudsieve.io.read import Table
+from fraudsieve.messages import Message
 from fraudsieve.models import DeepClassifier
 from fraudsieve.papers.protocol import (
     QUICK_TREES,
@@ -29,7 +31,6 @@ from fraudsieve.papers.protocol import (
     some,
     unconverged,
 )
-from fraudsieve.report.reproduction import Figures, Line, Reproduction, Sheet
 from fraudsieve.select import ExhaustiveSelector
 from fraudsieve.select.judge import Subset
 
@@ -144,7 +145,7 @@ def reproduce(tables: Sequence[Table], run: Run) -> Reproduction:
     if run.quick:
         shortened += f", as do the others; forests of {QUICK_TREES} trees; {_QUICK_EPOCHS} epochs "
         shortened += "at ten times the learning rate"
-    return Reproduction(TITLE, shortened, sheets, notes)
+    return Reproduction(TITLE, shortened, sheets, [*map(Message, notes)])
 
 
 def _classifier(model: str, run: Run) -> Any:

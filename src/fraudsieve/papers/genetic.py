@@ -11,7 +11,9 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import MinMaxScaler
 
 from fraudsieve.durations import SECOND
+from fraudsieve.evaluation.reproduction import Figures, Line, Reproduction, Sheet
 from fraudsieve.io.read import Table
+from fraudsieve.messages import Message
 from fraudsieve.papers.protocol import (
     QUICK_TREES,
     DataSet,
@@ -22,7 +24,6 @@ from fraudsieve.papers.protocol import (
     some,
     unconverged,
 )
-from fraudsieve.report.reproduction import Figures, Line, Reproduction, Sheet
 from fraudsieve.select import GeneticSelector
 
 TITLE = (
@@ -146,7 +147,7 @@ def reproduce(tables: Sequence[Table], run: Run) -> Reproduction:
         f"forests of {QUICK_TREES} trees; a search of 6 generations of 16 on {_QUICK_GENUINE:,} "
         "genuine rows; SMOTE up to one fraud for ten genuine rows"
     )
-    return Reproduction(TITLE, shortened if run.quick else None, sheets, notes)
+    return Reproduction(TITLE, shortened if run.quick else None, sheets, [*map(Message, notes)])
 
 
 def _search(parts: Parts, run: Run) -> list[tuple[int, ...]]:

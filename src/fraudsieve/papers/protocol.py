@@ -14,13 +14,13 @@ from sklearn.exceptions import ConvergenceWarning
 from fraudsieve.arrays import Flags, Floats, Ints
 from fraudsieve.detector import training
 from fraudsieve.errors import InputError
+from fraudsieve.evaluation.reproduction import Figures
 from fraudsieve.evaluation.split import Split
 from fraudsieve.io import cells
 from fraudsieve.io.read import Table, stack
 from fraudsieve.kernels import in_parallel
 from fraudsieve.models.baselines import baseline
 from fraudsieve.payments.loading import LoadedLog
-from fraudsieve.report.reproduction import Figures
 from fraudsieve.select.judge import Subset
 from fraudsieve.select.shortcuts import kind_of, shortcut
 from fraudsieve.settings import Goal, Hints

@@ -9,13 +9,14 @@ from sklearn.model_selection import StratifiedKFold, train_test_split
 
 from fraudsieve.arrays import Ints
 from fraudsieve.errors import InputError
+from fraudsieve.evaluation.reproduction import Figures, Line, Reproduction, Sheet
 from fraudsieve.features import row_features
 from fraudsieve.features.history.batch import Source
 from fraudsieve.io import cells
 from fraudsieve.io.read import Table
+from fraudsieve.messages import Message
 from fraudsieve.models import RecallRuleClassifier
 from fraudsieve.papers.protocol import QUICK_TREES, DataSet, Parts, Run, encoded, honestly, measure
-from fraudsieve.report.reproduction import Figures, Line, Reproduction, Sheet
 
 TITLE = (
     "Credit Card Fraud Detection: An Improved Strategy for High Recall Using KNN, LDA, and "
@@ -86,7 +87,7 @@ def reproduce(tables: Sequence[Table], run: Run) -> Reproduction:
     if not sheets:
         raise InputError("This paper needs the PaySim, Sparkov, Yadav or IEEE-CIS data set.")
     shortened = f"forests of {QUICK_TREES} trees, and no five folds" if run.quick else None
-    return Reproduction(TITLE, shortened, sheets, notes)
+    return Reproduction(TITLE, shortened, sheets, [*map(Message, notes)])
 
 
 def _as_published(frame: pl.DataFrame, label: str, run: Run) -> Parts:

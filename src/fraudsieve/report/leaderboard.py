@@ -1,15 +1,11 @@
-"""What `compare` has to say."""
-
-from typing import ClassVar
-
-import msgspec
+"""A leaderboard's table."""
 
 from fraudsieve.evaluation.metrics import Metrics
+from fraudsieve.evaluation.results import Entry, Leaderboard
 from fraudsieve.report import terminal, wording
-from fraudsieve.report.summary import Inspection, Part, Plain
 
 _ROW = "{:<26}{:>6}  {:<14}{:>7}{:>8}{:>10}{:>7}{:>10}{:>9}"
-_TITLES = (
+TITLES = (
     "Method",
     "AP",
     "95% interval",
@@ -20,65 +16,43 @@ _TITLES = (
     "Accuracy",
     "Seconds",
 )
-HEADER = _ROW.format(*_TITLES)
+HEADER = _ROW.format(*TITLES)
 
 
-class Entry(msgspec.Struct, frozen=True):
-    name: str
-    recipe: dict[str, str] | None
-    """The settings of `Detector` that give it. None where `train` does not offer it."""
-    metrics: Metrics | None
-    seconds: float
-    """To fit and measure it, once the features were built."""
-    failure: str | None = None
-
-    def __str__(self) -> str:
-        return (
-            _ROW.format(*self.cells) if self.metrics else f"{self.name:<26} failed: {self.failure}"
-        )
-
-    @property
-    def cells(self) -> tuple[str, ...]:
-        m = self.metrics
-        assert m is not None
-        return (
-            self.name,
-            f"{m.average_precision:.3f}",
-            "{:.3f} to {:.3f}".format(*m.average_precision_interval),
-            f"{m.roc_auc:.3f}",
-            wording.percent(m.recall),
-            wording.percent(m.precision),
-            f"{m.f1:.3f}",
-            f"{m.accuracy:.2%}",
-            f"{self.seconds:.1f}",
-        )
+def entry_text(entry: Entry) -> str:
+    if entry.metrics is None:
+        return f"{entry.name:<26} failed: {entry.failure}"
+    return _ROW.format(*cells(entry))
 
 
-class Leaderboard(Plain, frozen=True):
-    entries: list[Entry]
-    """By falling average precision on the test payments."""
-    parts: list[Part]
-    layout: Inspection
-    notes: list[str]
-    titles: ClassVar = _TITLES
+def cells(entry: Entry) -> tuple[str, ...]:
+    m = entry.metrics
+    assert m is not None
+    return (
+        entry.name,
+        f"{m.average_precision:.3f}",
+        "{:.3f} to {:.3f}".format(*m.average_precision_interval),
+        f"{m.roc_auc:.3f}",
+        wording.percent(m.recall),
+        wording.percent(m.precision),
+        f"{m.f1:.3f}",
+        f"{m.accuracy:.2%}",
+        f"{entry.seconds:.1f}",
+    )
 
-    @property
-    def winner(self) -> Entry | None:
-        """The best entry that `train` offers."""
-        return next((entry for entry in self.entries if entry.recipe and entry.metrics), None)
 
-    @property
-    def leaders(self) -> dict[str, Metrics]:
-        return {entry.name: entry.metrics for entry in self.entries[:5] if entry.metrics}
+def leaders(board: Leaderboard) -> dict[str, Metrics]:
+    return {entry.name: entry.metrics for entry in board.entries[:5] if entry.metrics}
 
-    @property
-    def remarks(self) -> list[str]:
-        caution = "AP is average precision. Where intervals overlap much, the order may be chance."
-        return [*self.notes, *wording.assumptions(self.layout), caution]
 
-    def __str__(self) -> str:
-        return terminal.joined([
-            terminal.parts_table(self.parts),
-            terminal.bullets("Notes", self.remarks),
-            [HEADER, *map(str, self.entries)],
-        ])  # fmt: skip
+def remarks(board: Leaderboard) -> list[str]:
+    caution = "AP is average precision. Where intervals overlap much, the order may be chance."
+    return [*board.notes, *wording.assumptions(board.layout), caution]
+
+
+def leaderboard_text(board: Leaderboard) -> str:
+    return terminal.joined([
+        terminal.parts_table(board.parts),
+        terminal.bullets("Notes", remarks(board)),
+        [HEADER, *map(entry_text, board.entries)],
+    ])  # fmt: skip

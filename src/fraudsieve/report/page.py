@@ -6,8 +6,7 @@ import hashlib
 import jinja2
 from markupsafe import escape
 
-from fraudsieve.report import charts, pictures, wording
-from fraudsieve.report.summary import Plain
+from fraudsieve.report import charts, leaderboard, pictures, reproduction, wording
 
 _LOADER = jinja2.PackageLoader("fraudsieve.report", "templates")
 _TEMPLATES = jinja2.Environment(
@@ -18,19 +17,23 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters["count"] = "{:,}".format
-_TEMPLATES.globals.update(charts=charts, pictures=pictures, wording=wording)
+_TEMPLATES.globals.update(
+    charts=charts,
+    pictures=pictures,
+    wording=wording,
+    leaderboard=leaderboard,
+    reproduction=reproduction,
+)
 
 
-def render(result: Plain) -> str:
+def render(template: str, result: object) -> str:
     """By the template of the result's class. The page lets no script run but its own."""
     script = _LOADER.get_source(_TEMPLATES, "slider.js")[0]
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    template = _TEMPLATES.get_template(f"{type(result).__name__.lower()}.html")
-    return template.render(result=result, script=script, digest=digest)
+    return _TEMPLATES.get_template(template).render(result=result, script=script, digest=digest)
 
 
-def framed(result: Plain) -> str:
+def framed(page: str) -> str:
     """For a notebook, whose own styles must not meet the page's."""
     style = "width: 100%; height: 44rem; border: 0; background: white"
-    page = escape(render(result))
-    return f'<iframe srcdoc="{page}" sandbox="allow-scripts" style="{style}"></iframe>'
+    return f'<iframe srcdoc="{escape(page)}" sandbox="allow-scripts" style="{style}"></iframe>'

@@ -4,10 +4,10 @@ from typing import Any
 
 from fraudsieve.evaluation.data_profile import Amounts, DataProfile
 from fraudsieve.evaluation.metrics import Metrics
+from fraudsieve.evaluation.results import Selection, Summary
 from fraudsieve.features.feature import number
 from fraudsieve.report import charts, wording
 from fraudsieve.report.charts import Axis, Chart, Line
-from fraudsieve.report.summary import Selection, Summary
 
 
 def precision_recall(curves: dict[str, Metrics]) -> Chart:

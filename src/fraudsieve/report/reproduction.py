@@ -1,63 +1,34 @@
-"""What `reproduce` has to say: a paper's tables, with two more columns."""
-
-from typing import ClassVar
+"""A reproduction's tables."""
 
 import msgspec
 
+from fraudsieve.evaluation.reproduction import Cell, Reproduction, Sheet
 from fraudsieve.report import terminal
-from fraudsieve.report.summary import Plain
 
-Figures = list[float | None]
-Cell = Figures | str | None
+TITLES = ("", "Published", "Ours, the paper's protocol", "Ours, leaks closed")
 
 
-class Line(msgspec.Struct, frozen=True):
-    name: str
-    published: Cell
-    protocol: Cell
-    closed: Cell
+def main_figure(sheet: Sheet) -> int:
+    """The place of the figure that says the most."""
+    return sheet.figures.index("F1") if "F1" in sheet.figures else 0
 
 
-class Sheet(msgspec.Struct, frozen=True):
-    title: str
-    figures: list[str]
-    """What each cell's numbers are, in percent. Empty where the cells are text."""
-    lines: list[Line]
-    titles: ClassVar = ("", "Published", "Ours, the paper's protocol", "Ours, leaks closed")
-
-    @property
-    def main(self) -> int:
-        """The place of the figure that says the most."""
-        return self.figures.index("F1") if "F1" in self.figures else 0
-
-    def as_markdown(self) -> list[str]:
-        rows = [
-            self.titles,
-            *(tuple(map(_written, msgspec.structs.astuple(line))) for line in self.lines),
-        ]
-        widths = [
-            max(map(len, column)) if self.figures else 3 for column in zip(*rows, strict=True)
-        ]
-        rows.insert(1, tuple("-" * width for width in widths))
-        title = f"{self.title} (%: {', '.join(self.figures)})" if self.figures else self.title
-        return [title, "", *(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)]
+def as_markdown(sheet: Sheet) -> list[str]:
+    rows = [TITLES, *(tuple(map(_written, msgspec.structs.astuple(line))) for line in sheet.lines)]
+    widths = [max(map(len, column)) if sheet.figures else 3 for column in zip(*rows, strict=True)]
+    rows.insert(1, tuple("-" * width for width in widths))
+    title = f"{sheet.title} (%: {', '.join(sheet.figures)})" if sheet.figures else sheet.title
+    return [title, "", *(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)]
 
 
-class Reproduction(Plain, frozen=True):
-    paper: str
-    shortened: str | None
-    """How the run was shorter than the paper's, if it was."""
-    sheets: list[Sheet]
-    notes: list[str]
-
-    def __str__(self) -> str:
-        heading = terminal.bullets(
-            self.paper, [f"SHORTER RUN: {self.shortened}."] * bool(self.shortened)
-        )
-        tables = [sheet.as_markdown() for sheet in self.sheets]
-        return terminal.joined(
-            [heading or [self.paper], *tables, terminal.bullets("Notes", self.notes)]
-        )
+def reproduction_text(result: Reproduction) -> str:
+    heading = terminal.bullets(
+        result.paper, [f"SHORTER RUN: {result.shortened}."] * bool(result.shortened)
+    )
+    tables = [as_markdown(sheet) for sheet in result.sheets]
+    return terminal.joined(
+        [heading or [result.paper], *tables, terminal.bullets("Notes", result.notes)]
+    )
 
 
 def _written(cell: Cell) -> str:

@@ -4,8 +4,8 @@ import textwrap
 from collections.abc import Sequence
 
 from fraudsieve.evaluation.drift import Drift
+from fraudsieve.evaluation.results import DriftReport, Inspection, Part, Summary
 from fraudsieve.report import wording
-from fraudsieve.report.summary import DriftReport, Inspection, Part, Summary
 
 _WIDTH = 96
 

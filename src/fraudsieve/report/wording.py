@@ -4,8 +4,8 @@ from fraudsieve.durations import DAY, spell
 from fraudsieve.evaluation.drift import Drift, Shift
 from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.evaluation.ranking import Interval
+from fraudsieve.evaluation.results import Classes, Inspection, ModelComparison, Part, Summary
 from fraudsieve.features.feature import number
-from fraudsieve.report.summary import Classes, Inspection, ModelComparison, Part, Summary
 
 _SHIFTS_SHOWN = 20
 

@@ -1,6 +1,6 @@
-"""What `inspect`, `train` and `evaluate` have to say, as the plain data that `--json` prints."""
+"""What `inspect`, `train`, `evaluate` and `compare` have to say, as plain data."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
@@ -10,6 +10,7 @@ from fraudsieve.evaluation.drift import Drift
 from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.evaluation.ranking import Interval
 from fraudsieve.evaluation.sweep import Segment, Stop
+from fraudsieve.messages import Message
 from fraudsieve.schema.left_out import LeftOut
 
 
@@ -24,6 +25,8 @@ class Part(msgspec.Struct, frozen=True):
 
 
 class Alert(msgspec.Struct, frozen=True):
+    """One payment as a report shows it, without any id."""
+
     day: str | None
     amount: float | None
     score: float
@@ -32,17 +35,23 @@ class Alert(msgspec.Struct, frozen=True):
 
 
 class Importance(msgspec.Struct, frozen=True):
+    """A feature's share of what raised the highest scores."""
+
     feature: str
     title: str
     share: float
 
 
 class Classes(msgspec.Struct, frozen=True):
+    """How many rows each class has."""
+
     frauds: int
     genuine: int
 
 
 class Selection(msgspec.Struct, frozen=True):
+    """How a search chose the features."""
+
     search: str
     searched: list[str]
     chosen: list[str]
@@ -62,6 +71,8 @@ class FitSummary(msgspec.Struct, frozen=True):
 
 
 class Performance(msgspec.Struct, frozen=True):
+    """The fields of a `Summary` that follow from decisions and their labels."""
+
     metrics: Metrics
     importance: list[Importance]
     examples: list[Alert]
@@ -80,25 +91,7 @@ class ModelComparison(msgspec.Struct, frozen=True):
     promote: bool
 
 
-class Plain(msgspec.Struct, frozen=True):
-    def to_dict(self) -> dict[str, Any]:
-        return dict(msgspec.to_builtins(self))
-
-    def to_json(self) -> str:
-        return msgspec.json.format(msgspec.json.encode(self)).decode()
-
-    def to_html(self) -> str:
-        from fraudsieve.report.page import render
-
-        return render(self)
-
-    def _repr_html_(self) -> str:
-        from fraudsieve.report.page import framed
-
-        return framed(self)
-
-
-class Inspection(Plain, frozen=True):
+class Inspection(msgspec.Struct, frozen=True):
     """How a log was read."""
 
     log: Part
@@ -111,15 +104,10 @@ class Inspection(Plain, frozen=True):
     entities: list[str]
     inputs: list[str]
     left_out: dict[str, LeftOut]
-    notes: list[str]
-
-    def __str__(self) -> str:
-        from fraudsieve.report.terminal import layout_text
-
-        return layout_text(self)
+    notes: list[Message]
 
 
-class Summary(Plain, frozen=True, kw_only=True):
+class Summary(msgspec.Struct, frozen=True, kw_only=True):
     """How good a detector is. `layout` describes its training log."""
 
     command: Literal["train", "evaluate"]
@@ -135,7 +123,7 @@ class Summary(Plain, frozen=True, kw_only=True):
     importance: list[Importance]
     examples: list[Alert]
     layout: Inspection
-    notes: list[str]
+    notes: list[Message]
     misses: list[Alert] = []
     """The costliest frauds that raised no alert."""
     sweep: list[Stop] = []
@@ -144,23 +132,40 @@ class Summary(Plain, frozen=True, kw_only=True):
     drift: Drift | None = None
     against: ModelComparison | None = None
 
-    def __str__(self) -> str:
-        from fraudsieve.report.terminal import summary_text
 
-        return summary_text(self)
-
-
-class DriftReport(Plain, frozen=True):
+class DriftReport(msgspec.Struct, frozen=True):
     """What `evaluate` can say of payments whose labels have not arrived."""
 
     drift: Drift
     parts: list[Part]
-    notes: list[str]
+    notes: list[Message]
     command: Literal["evaluate"] = "evaluate"
     metrics: None = None
     against: None = None
 
-    def __str__(self) -> str:
-        from fraudsieve.report.terminal import drift_report_text
 
-        return drift_report_text(self)
+class Entry(msgspec.Struct, frozen=True):
+    """One method in a `Leaderboard`."""
+
+    name: str
+    recipe: dict[str, str] | None
+    """The settings of `Detector` that give it. None where `train` does not offer it."""
+    metrics: Metrics | None
+    seconds: float
+    """To fit and measure it, once the features were built."""
+    failure: Message | None = None
+
+
+class Leaderboard(msgspec.Struct, frozen=True):
+    """Every method on one split."""
+
+    entries: list[Entry]
+    """By falling average precision on the test payments."""
+    parts: list[Part]
+    layout: Inspection
+    notes: list[Message]
+
+    @property
+    def winner(self) -> Entry | None:
+        """The best entry that `train` offers."""
+        return next((entry for entry in self.entries if entry.recipe and entry.metrics), None)
