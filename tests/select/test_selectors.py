@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fraudsieve
-from fraudsieve.select import ExhaustiveSelector, GeneticSelector, judge
+from fraudsieve.select import ExhaustiveSelector, GeneticSelector, subset_scorer
 
 TREE = DecisionTreeClassifier(random_state=0)
 ONE_FOLD = [(np.arange(2), np.arange(2))]
@@ -60,7 +60,7 @@ def test_forty_features_are_refused_with_the_count_and_the_remedy():
 
 
 def test_groups_reach_the_splitter_and_progress_gives_the_time_left(capsys, monkeypatch):
-    monkeypatch.setattr(judge, "_SECONDS_BETWEEN_REPORTS", 0)
+    monkeypatch.setattr(subset_scorer, "_SECONDS_BETWEEN_REPORTS", 0)
     selector = ExhaustiveSelector(TREE, cv=GroupKFold(2), scoring="accuracy", verbose=True)
     selector.fit(np.eye(8)[:, :2], [0, 1] * 4, groups=np.arange(8) // 4)
     assert "2 of 3 subsets, up to" in capsys.readouterr().err

@@ -15,9 +15,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from fraudsieve.select import ExhaustiveSelector, judge
+from fraudsieve.select import ExhaustiveSelector, subset_scorer
 from fraudsieve.select.scoring import MEASURES, scorer_for
-from fraudsieve.select.shortcuts import kind_of, shortcut
+from fraudsieve.select.shortcuts import find_shortcut, prepare_shortcut
 
 X, Y = make_classification(6000, 5, n_redundant=1, weights=[0.9], flip_y=0.03, random_state=0)
 FIT, HELD = slice(4000), slice(4000, None)
@@ -26,7 +26,7 @@ SUBSETS = [subset for size in range(1, 6) for subset in combinations(range(5), s
 
 @pytest.fixture
 def always(monkeypatch):
-    monkeypatch.setattr(judge, "_WORTH_A_SHORTCUT", 0)
+    monkeypatch.setattr(subset_scorer, "_WORTH_A_SHORTCUT", 0)
 
 
 @given(
@@ -43,7 +43,7 @@ def test_a_split_is_as_pure_as_scikit_learns(seed, rows, share, decimals, **sett
     matrix = (rng.normal(size=(rows, 3)).clip(-0.5) * 3).round(decimals)
     labels = np.append([0, 1], rng.random(rows - 2) < share + 0.02 * np.sin(matrix[2:, 0]))
     stump = DecisionTreeClassifier(max_depth=1, **settings)
-    ours = shortcut(stump, matrix, labels, matrix).predict([(0, 1, 2)])[0]
+    ours = prepare_shortcut(stump, matrix, labels, matrix).predict([(0, 1, 2)])[0]
     theirs = stump.fit(matrix, labels).predict_proba(matrix)[:, 1]
     weights = 1 / np.bincount(labels)[labels] if settings["class_weight"] else None
 
@@ -60,14 +60,14 @@ def test_a_whole_tree_is_one_that_scikit_learn_grows_with_some_seed(settings):
     """Its seed settles ties between features. A deep tree has too many, unless on one feature."""
     subsets = SUBSETS if settings else SUBSETS[:5]
     trees = [DecisionTreeClassifier(random_state=seed, **settings) for seed in range(30)]
-    shares = shortcut(trees[0], X[FIT], Y[FIT], X[HELD]).predict(subsets)
+    shares = prepare_shortcut(trees[0], X[FIT], Y[FIT], X[HELD]).predict(subsets)
     for subset, ours in zip(subsets, shares, strict=True):
         fits = (tree.fit(X[FIT, subset], Y[FIT]) for tree in trees)
         assert any(np.allclose(ours, fit.predict_proba(X[HELD, subset])[:, 1]) for fit in fits)
 
 
 def test_a_subsets_forest_is_the_same_whichever_others_grow_beside_it():
-    forests = shortcut(RandomForestClassifier(5, random_state=0), X[FIT], Y[FIT], X[HELD])
+    forests = prepare_shortcut(RandomForestClassifier(5, random_state=0), X[FIT], Y[FIT], X[HELD])
     alone = [forests.predict([subset])[0] for subset in SUBSETS]
     np.testing.assert_array_equal(forests.predict(SUBSETS), alone)
 
@@ -75,7 +75,7 @@ def test_a_subsets_forest_is_the_same_whichever_others_grow_beside_it():
 @pytest.mark.parametrize("settings", [{}, {"max_features": 0.7, "max_depth": 4}])
 def test_a_forest_is_as_near_to_scikit_learns_as_another_seed_is(settings):
     forests = [RandomForestClassifier(20, random_state=seed, **settings) for seed in range(8)]
-    ours = [shortcut(f, X[FIT], Y[FIT], X[HELD]).predict([SUBSETS[-1]])[0] for f in forests]
+    ours = [prepare_shortcut(f, X[FIT], Y[FIT], X[HELD]).predict([SUBSETS[-1]])[0] for f in forests]
     theirs = np.array([f.fit(X[FIT], Y[FIT]).predict_proba(X[HELD])[:, 1] for f in forests])
     across, within = (np.abs(np.roll(side, 1, axis=0) - theirs).mean() for side in (ours, theirs))
     assert across == pytest.approx(within, rel=0.15)
@@ -116,7 +116,7 @@ def test_the_quick_measures_are_the_scorers(scoring):
 def test_the_finalists_of_a_race_have_whole_forests(monkeypatch):
     search = ExhaustiveSelector(RandomForestClassifier(50, max_depth=4, random_state=0), cv=2)
     whole = clone(search).fit(X, Y)
-    monkeypatch.setattr(judge, "_HEATS", ((0.1, 3),))
+    monkeypatch.setattr(subset_scorer, "_HEATS", ((0.1, 3),))
     raced = search.fit(X, Y)
     assert raced.scores_ != whole.scores_
     assert all(raced.scores_[s] == whole.scores_[s] for s in raced.best_subsets_)
@@ -134,7 +134,7 @@ def test_the_finalists_of_a_race_have_whole_forests(monkeypatch):
     ],
 )
 def test_settings_that_no_shortcut_follows_get_none(estimator):
-    assert kind_of(estimator) is None
+    assert find_shortcut(estimator) is None
 
 
 @pytest.mark.usefixtures("always")

@@ -32,7 +32,7 @@ from fraudsieve.papers.protocol import (
     unconverged,
 )
 from fraudsieve.select import ExhaustiveSelector
-from fraudsieve.select.judge import Subset
+from fraudsieve.select.subset_scorer import Subset
 
 TITLE = (
     "Hybrid Feature Engineering Based on Customer Spending Behavior for Credit Card Anomaly and "

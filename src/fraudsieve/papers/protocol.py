@@ -21,8 +21,8 @@ from fraudsieve.io.read import Table, stack
 from fraudsieve.kernels import in_parallel
 from fraudsieve.models.baselines import baseline
 from fraudsieve.payments.loading import LoadedLog
-from fraudsieve.select.judge import Subset
-from fraudsieve.select.shortcuts import kind_of, shortcut
+from fraudsieve.select.shortcuts import find_shortcut, prepare_shortcut
+from fraudsieve.select.subset_scorer import Subset
 from fraudsieve.settings import Goal, Hints
 
 QUICK_TREES = 10
@@ -134,8 +134,8 @@ def measure_subsets(
     classifier: Any, fit: Rows, held: Rows, subsets: Sequence[Subset], names: Sequence[str]
 ) -> list[Figures]:
     """As `measure`, for each subset of the columns. Trees are grown as the selectors grow them."""
-    kind = kind_of(classifier)
-    trees = shortcut(classifier, *fit, held[0]) if kind and kind.is_exact else None
+    kind = find_shortcut(classifier)
+    trees = prepare_shortcut(classifier, *fit, held[0]) if kind and kind.is_exact else None
 
     def figures(subset: Subset) -> Figures:
         if trees is None:

@@ -14,9 +14,9 @@ from threadpoolctl import threadpool_limits
 
 from fraudsieve.arrays import Flags
 from fraudsieve.errors import InputError, check_range
-from fraudsieve.select.judge import Judge
 from fraudsieve.select.scoring import OF_FRAUD
 from fraudsieve.select.shortcuts import last_step
+from fraudsieve.select.subset_scorer import SubsetScorer
 
 
 class SubsetSearch(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
@@ -44,13 +44,13 @@ class SubsetSearch(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         check_range("min_features", self.min_features, 1, most)
         sizes = range(self.min_features, most + 1)
         folds = check_cv(self.cv, labels, classifier=is_classifier(self.estimator))
-        judge = Judge(
+        scorer = SubsetScorer(
             self, matrix, labels, folds.split(matrix, labels, groups), self._most_tried(sizes)
         )
         with threadpool_limits(1 if self.n_jobs not in (None, 1) else None):
-            self._search(judge, sizes)
-            self.best_subsets_ = judge.finalists()
-        self.scores_ = judge.scores
+            self._search(scorer, sizes)
+            self.best_subsets_ = scorer.finalists()
+        self.scores_ = scorer.scores
         self.best_score_ = self.scores_[self.best_subsets_[0]]
         if np.isnan(self.best_score_):
             raise InputError(f"The scoring {self.scoring!r} gave no number for any subset.")
@@ -59,7 +59,7 @@ class SubsetSearch(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     def _most_tried(self, sizes: range) -> int:
         raise NotImplementedError
 
-    def _search(self, judge: Judge, sizes: range) -> None:
+    def _search(self, scorer: SubsetScorer, sizes: range) -> None:
         raise NotImplementedError
 
     def _get_support_mask(self) -> Flags:

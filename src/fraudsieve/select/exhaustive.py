@@ -6,7 +6,7 @@ from typing import Any
 
 from fraudsieve.errors import InputError
 from fraudsieve.select.base import SubsetSearch
-from fraudsieve.select.judge import Judge
+from fraudsieve.select.subset_scorer import SubsetScorer
 
 
 class ExhaustiveSelector(SubsetSearch):
@@ -59,5 +59,7 @@ class ExhaustiveSelector(SubsetSearch):
             )
         return count
 
-    def _search(self, judge: Judge, sizes: range) -> None:
-        judge.score(chain.from_iterable(combinations(range(self.n_features_in_), n) for n in sizes))
+    def _search(self, scorer: SubsetScorer, sizes: range) -> None:
+        scorer.score(
+            chain.from_iterable(combinations(range(self.n_features_in_), n) for n in sizes)
+        )

@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 from fraudsieve.arrays import Flags, Floats, Ints
 from fraudsieve.errors import check_choice, check_range
 from fraudsieve.select.base import SubsetSearch
-from fraudsieve.select.judge import Judge, Subset
+from fraudsieve.select.subset_scorer import Subset, SubsetScorer
 
 _TOURNAMENT = 3
 _ATTEMPTS = 20  # at a child that has not been scored before
@@ -95,7 +95,7 @@ class GeneticSelector(SubsetSearch):
         check_range("mutation", self.mutation or 0, 0, 1)
         return self.population + (self.generations - 1) * (self.population - self.elites)
 
-    def _search(self, judge: Judge, sizes: range) -> None:
+    def _search(self, scorer: SubsetScorer, sizes: range) -> None:
         random, width = check_random_state(self.random_state), self.n_features_in_
         density = (sizes[0] + sizes[-1]) / 2 / width
         living = [
@@ -103,19 +103,19 @@ class GeneticSelector(SubsetSearch):
         ]
         self.history_: list[float] = []
         while True:
-            judge.score(living)
-            living = judge.ranked(living)
-            self.history_.append(float(np.fmax.reduce(list(judge.scores.values()))))
+            scorer.score(living)
+            living = scorer.ranked(living)
+            self.history_.append(float(np.fmax.reduce(list(scorer.scores.values()))))
             stale = self.history_[-self.patience - 1 :].count(self.history_[-1]) > self.patience
             if stale or len(self.history_) == self.generations:
                 return
-            living = living[: self.elites] + self._children(living, judge, sizes, random)
+            living = living[: self.elites] + self._children(living, scorer, sizes, random)
 
     def _children(
-        self, parents: list[Subset], judge: Judge, sizes: range, random: RandomState
+        self, parents: list[Subset], scorer: SubsetScorer, sizes: range, random: RandomState
     ) -> list[Subset]:
         features = np.arange(self.n_features_in_)
-        scores = np.array([judge.scores[parent] for parent in parents])
+        scores = np.array([scorer.scores[parent] for parent in parents])
         scores = np.fmin.accumulate(np.nan_to_num(scores, nan=np.inf))
         rate = 1 / len(features) if self.mutation is None else self.mutation
         children: list[Subset] = []
@@ -126,7 +126,7 @@ class GeneticSelector(SubsetSearch):
                 if len(features) > 1 and random.rand() < self.crossover:
                     genes = np.where(features < random.randint(1, len(features)), genes, others)
                 child = _within(sizes, genes ^ (random.rand(len(features)) < rate), random)
-                if child not in judge.scores and child not in children:
+                if child not in scorer.scores and child not in children:
                     break
             children.append(child)
         return children

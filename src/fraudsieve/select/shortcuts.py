@@ -54,7 +54,7 @@ def last_step(estimator: Any) -> Any:
     return estimator[-1] if isinstance(estimator, Pipeline) else estimator
 
 
-def kind_of(estimator: Any) -> Kind | None:
+def find_shortcut(estimator: Any) -> Kind | None:
     """Scalers may come first, since they treat each column alone."""
     last = last_step(estimator)
     kind = _KINDS.get(type(last))
@@ -66,9 +66,11 @@ def kind_of(estimator: Any) -> Kind | None:
     return kind if changed <= kind.free and not is_share else None
 
 
-def shortcut(estimator: Any, matrix: Floats, labels: NDArray[Any], held: Floats) -> Shortcut:
+def prepare_shortcut(
+    estimator: Any, matrix: Floats, labels: NDArray[Any], held: Floats
+) -> Shortcut:
     """For an estimator that has a `kind_of`, two classes in `labels`, and no blanks."""
-    kind, last, classes = kind_of(estimator), last_step(estimator), np.unique(labels)
+    kind, last, classes = find_shortcut(estimator), last_step(estimator), np.unique(labels)
     assert kind is not None
     for step in _scalers(estimator):
         scaler = clone(step).fit(matrix)

@@ -17,7 +17,7 @@ from sklearn.utils import _safe_indexing
 from fraudsieve.durations import SECOND, spell
 from fraudsieve.kernels import batches
 from fraudsieve.select.scoring import measure_for, scorer_for
-from fraudsieve.select.shortcuts import kind_of, last_step, shortcut
+from fraudsieve.select.shortcuts import find_shortcut, last_step, prepare_shortcut
 from fraudsieve.targets import fraud_label
 
 Subset = tuple[int, ...]
@@ -32,7 +32,7 @@ _SECONDS_BETWEEN_REPORTS = 5
 logger = logging.getLogger(__name__)
 
 
-class Judge:
+class SubsetScorer:
     """Gives each subset its mean score over the folds, and reports the time left."""
 
     def __init__(self, search: Any, X: Any, y: NDArray[Any], folds: Iterable[Any], most: int):
@@ -43,9 +43,9 @@ class Judge:
         self.scores: dict[Subset, float] = {}
         self.estimated: set[Subset] = set()
         self.start = self.reported = time.monotonic()
-        self.kind = kind_of(search.estimator)
+        self.kind = find_shortcut(search.estimator)
         self.shortcuts = [
-            (shortcut(search.estimator, X[fit], y[fit], X[held]), y[held] == self.fraud)
+            (prepare_shortcut(search.estimator, X[fit], y[fit], X[held]), y[held] == self.fraud)
             for fit, held in (self.folds if self._has_shortcut() else ())
         ]
 
