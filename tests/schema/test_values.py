@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from fraudsieve.io import cells, times
 from fraudsieve.io.times import TimeColumn
-from fraudsieve.payments.log import read_column
 from fraudsieve.schema import values
 from fraudsieve.schema.roles import Column
+from fraudsieve.schema.values import read_column
 
 COLUMNS = [Column(kind) for kind in ("number", "identifier", "category", "text")]
 COLUMNS += [Column("number", ","), Column("number", ".")]

@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime, timedelta
+from typing import TypeVar
 
 import msgspec
 import polars as pl
@@ -19,6 +20,8 @@ _CLOCKS += [clock + zone for clock in _CLOCKS for zone in ("%#z", " %#z", " UTC"
 _CLOCKS += ["", " %I:%M:%S %p", " %I:%M %p", ", %H:%M:%S", ", %I:%M:%S %p", " %H %M %S", " %H %M"]
 _DATE_SHAPE = r"^(?:\d{1,4}[-/. ](?:\d\d?|[A-Za-z]{3,9})[-/. ]\d|[A-Za-z]{3,9} \d\d?,? \d{4})"
 _EPOCH_YEARS = (20 * YEAR, 130 * YEAR)  # 1990 to 2100
+
+OneOrMany = TypeVar("OneOrMany", int, pl.Series)
 
 
 class TimeColumn(msgspec.Struct, frozen=True):
@@ -108,9 +111,19 @@ def read_times(frame: pl.DataFrame, clock: TimeColumn) -> pl.Series:
 
 
 def read_deadlines(frame: pl.DataFrame, clock: TimeColumn) -> pl.Series:
-    """Label times. Midnight is a bare date, which counts from its end, so none is seen early."""
-    times = read_times(frame, clock)
-    return times if clock.unit else times + (times % DAY == 0).cast(pl.Int64) * (DAY - 1)
+    """Read a column of label times as the moments from which the labels are known."""
+    return label_known_at(read_times(frame, clock), clock)
+
+
+def label_known_at(time: OneOrMany, clock: TimeColumn) -> OneOrMany:
+    """Give the moment from which a label counts, for one label time or a column of them.
+
+    Midnight is a bare date. It counts from the end of its day, so that no label is seen early.
+    """
+    if clock.unit:
+        return time
+    is_bare_date = time % DAY == 0
+    return time + is_bare_date * (DAY - 1)
 
 
 def check_format(written: str) -> None:

@@ -16,9 +16,9 @@ import polars as pl
 from fraudsieve.durations import UNITS, YEAR
 from fraudsieve.io import cells, times
 from fraudsieve.io.times import TimeColumn
-from fraudsieve.payments.log import read_column
 from fraudsieve.schema.roles import Column
-from fraudsieve.serve.refusals import MAX_TEXT, RequestError
+
+MAX_TEXT = 1000  # characters in one field
 
 Reader = Callable[[Any], Any]
 """Gives None for a blank, and raises `FieldError`."""
@@ -35,10 +35,26 @@ _EPOCH_IN_UTC = _EPOCH.replace(tzinfo=UTC)
 
 
 class FieldError(Exception):
-    """Its text says what is wrong, and never quotes the value."""
+    """A value cannot be read. `problem` goes on from the field's name, and never quotes it."""
 
-    def about(self, name: str) -> RequestError:
-        return RequestError(f"The field {name!r} {self}")
+    def __init__(self, problem: str) -> None:
+        super().__init__(problem)
+        self.problem = problem
+
+
+def read_column(frame: pl.DataFrame, name: str, column: Column) -> pl.Series:
+    """Read a column of a frame as its kind and format say."""
+    match column.kind:
+        case "number":
+            return cells.numbers(frame[name], column.format) + 0.0  # -0.0 and 0.0 are one value
+        case "category":
+            return cells.categories(frame[name])
+        case "text":
+            return cells.text(frame[name])
+        case "identifier":
+            return cells.keys(frame[name])
+        case "date":
+            return times.read_times(frame, TimeColumn((name,), format=column.format))
 
 
 def reader(column: Column) -> Reader:

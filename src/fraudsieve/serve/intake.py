@@ -7,16 +7,15 @@ import msgspec
 import numpy as np
 
 from fraudsieve.card_numbers import mask
-from fraudsieve.durations import DAY
 from fraudsieve.errors import InputError
-from fraudsieve.io.times import TimeColumn
+from fraudsieve.io.times import TimeColumn, label_known_at
 from fraudsieve.payments.log import MAX_AMOUNT
 from fraudsieve.payments.tokens import Key
 from fraudsieve.schema import values
 from fraudsieve.schema.left_out import LeftOut
 from fraudsieve.schema.roles import Column, Schema
 from fraudsieve.schema.values import FieldError
-from fraudsieve.serve.refusals import RequestError
+from fraudsieve.serve.refusals import RequestError, in_field
 
 LONG = 1e12
 """A number from here up could be a card's, so only the 32 bits that a model sees are stored."""
@@ -148,7 +147,7 @@ class Intake:
                 name = schema.time.name
                 time = _filled(values.moment(schema.time, [given[n] for n in schema.time.columns]))
         except FieldError as error:
-            raise error.about(name) from None
+            raise in_field(error, name) from None
         return Payment(
             self.id(given[self.state_schema.id], self.state_schema.id), time, stored, inputs
         )
@@ -164,9 +163,9 @@ class Intake:
             try:
                 time = _filled(values.moment(clock, [given["time"]]))
             except FieldError as error:
-                raise error.about("time") from None
-            if self.state_schema.has_label_times and not clock.unit and time % DAY == 0:
-                time += DAY - 1  # a bare date counts from its end, as in files
+                raise in_field(error, "time") from None
+            if self.state_schema.has_label_times:
+                time = label_known_at(time, clock)
         return Label(self.id(given.get("id"), "id"), bool(given["fraud"]), time)
 
     def id(self, given: Any, name: str) -> str:
@@ -176,7 +175,7 @@ class Intake:
                 raise FieldError("holds a control character.")
             return self.key.payment_id(text)
         except FieldError as error:
-            raise error.about(name) from None
+            raise in_field(error, name) from None
 
     def names(self, name: str, stored: Sequence[Any]) -> Sequence[Any]:
         """Stored values, as they tell entities apart."""

@@ -4,8 +4,9 @@ from importlib.metadata import version
 from typing import Any
 
 from fraudsieve.decisions.policy import DECISIONS
+from fraudsieve.schema.values import MAX_TEXT
 from fraudsieve.serve.intake import StateSchema
-from fraudsieve.serve.refusals import MAX_BATCH, MAX_TEXT
+from fraudsieve.serve.refusals import MAX_BATCH
 
 Json = dict[str, Any]
 

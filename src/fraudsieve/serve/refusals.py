@@ -3,11 +3,11 @@
 from typing import Any
 
 from fraudsieve.errors import InputError
+from fraudsieve.schema.values import FieldError
 
 MAX_BODY = 4 * 2**20  # bytes
 MAX_BATCH = 1000  # payments or labels in one request
 MAX_QUEUE = 10_000  # payments that wait for a decision
-MAX_TEXT = 1000  # characters in one field
 
 
 class RequestError(InputError):
@@ -16,6 +16,11 @@ class RequestError(InputError):
     def __init__(self, message: str, status: int = 422) -> None:
         super().__init__(message)
         self.status = status
+
+
+def in_field(error: FieldError, name: str) -> RequestError:
+    """Make the refusal of a request whose field cannot be read."""
+    return RequestError(f"The field {name!r} {error.problem}")
 
 
 def as_items(body: object, noun: str) -> list[dict[str, object]]:
