@@ -123,7 +123,10 @@ def label_known_at(time: OneOrMany, clock: TimeColumn) -> OneOrMany:
     if clock.unit:
         return time
     is_bare_date = time % DAY == 0
-    return time + is_bare_date * (DAY - 1)
+    end_of_day = time + DAY - 1
+    if isinstance(time, pl.Series):
+        return end_of_day.zip_with(is_bare_date, time)
+    return end_of_day if is_bare_date else time
 
 
 def check_format(written: str) -> None:
