@@ -71,7 +71,7 @@ class View:
         last = round(means[-1], 9)
         return [*pairs, self.days_since(self.within(windows[-1])), ratio(self.payment.amount, last)]
 
-    def habit(self, windows):
+    def usual_amount(self, windows):
         genuine = [p for p in self.settled(windows[1]) if not self.is_known_fraud(p)]
         sizes = [abs(p.amount) for p in genuine if p.amount is not None]
         if not sum(sizes):
@@ -91,7 +91,7 @@ class View:
             self.days_since(unusual, min),
         ]
 
-    def risk(self, windows, counts=lambda _: True):
+    def known_fraud(self, windows, counts=lambda _: True):
         unsettled = newest([p for p in self.earlier if p.time + self.delay > self.now], LABEL_CAP)
         out = []
         for window in windows:
@@ -104,17 +104,20 @@ class View:
         since = self.days_since
         return [*out, len(frauds), since(frauds), since(genuine), len(run), since(run, min)]
 
-    def blame(self, windows):
+    def compromise_risk(self, windows):
         def is_ordinary(fraud):
-            return not View(self.log, fraud, ["card"], self.delay).habit((0, windows[-1]))[0] > 2.5
+            return (
+                not View(self.log, fraud, ["card"], self.delay).usual_amount((0, windows[-1]))[0]
+                > 2.5
+            )
 
-        return self.risk(windows, is_ordinary)
+        return self.known_fraud(windows, is_ordinary)
 
-    def sharing(self, windows):
+    def other_payers(self, windows):
         cards = {p.card for p in newest(self.within(windows[0]), SCAN_CAP)}
         return [len(cards - {None, self.payment.card})]
 
-    def hours(self, windows):
+    def time_of_day(self, windows):
         def point(p):
             return [f(2 * math.pi * (p.time % DAY) / DAY) for f in (math.cos, math.sin)]
 
