@@ -6,11 +6,9 @@ the place where it was made.
 
 from fraudsieve.arrays import Flags, Matrix
 from fraudsieve.features.families import known_fraud, usual_amount
+from fraudsieve.features.families.by_name import feature_values
 from fraudsieve.features.feature import Feature
 from fraudsieve.features.history.interface import Histories, History
-from fraudsieve.features.history.timeline import unanswered
-
-_HABITS = len(usual_amount.features("", (1,)))
 
 
 def features(noun: str, windows: tuple[int, ...]) -> list[Feature]:
@@ -25,7 +23,5 @@ def fill(history: History, windows: tuple[int, ...], out: Matrix) -> None:
 
 def _points_at_the_card(cards: Histories, frauds: int, window: int) -> Flags:
     """Each fraud is held against what was usual for its card at the time."""
-    habits = unanswered(frauds, _HABITS)
-    for piece in cards.pieces:
-        usual_amount.fill(piece, (0, window), habits)
-    return habits[:frauds, 0] > usual_amount.UNUSUAL
+    values = feature_values(usual_amount, cards.pieces, (0, window), frauds)
+    return values["amount_to_usual"] > usual_amount.UNUSUAL
