@@ -12,6 +12,7 @@ from fraudsieve.durations import DAY
 from fraudsieve.errors import InputError
 from fraudsieve.io import cells
 from fraudsieve.io.times import TimeColumn
+from fraudsieve.messages import Option
 from fraudsieve.schema import names
 from fraudsieve.schema.left_out import LeftOut
 
@@ -79,7 +80,9 @@ class Schema(msgspec.Struct, kw_only=True):
         return [name for name in fed if self.columns[name].kind in kinds]
 
 
-def resolve(given: str, columns: Sequence[str], option: str, *, joins: bool = False) -> Entity:
+def resolve(
+    given: str, columns: Sequence[str], option: str | Option, *, joins: bool = False
+) -> Entity:
     """The column that an option names, or with `joins` the columns of `COL+COL`."""
     folded = {name.casefold(): name for name in columns}
 
@@ -88,7 +91,7 @@ def resolve(given: str, columns: Sequence[str], option: str, *, joins: bool = Fa
             return part if part in columns else folded[part.casefold()]
         close = difflib.get_close_matches(part.casefold(), folded, n=1)
         hint = f"Did you mean {folded[close[0]]!r}?" if close else _listing(columns)
-        raise InputError(f"{option} names the column {part!r}, which is not there. {hint}")
+        raise InputError(option, f" names the column {part!r}, which is not there. {hint}")
 
     is_whole = not joins or given.casefold() in folded
     return tuple(map(find, [given] if is_whole else given.split("+")))
@@ -149,10 +152,10 @@ def _listing(columns: Sequence[str]) -> str:
     return f"The columns are {', '.join(columns[:40])}{', ...' * (len(columns) > 40)}."
 
 
-def only(found: Sequence[str], role: str, option: str) -> str:
+def only(found: Sequence[str], role: str, option: str | Option) -> str:
     """The one column that fits a role."""
     if len(found) > 1:
-        raise InputError(f"The {role} could be {' or '.join(map(repr, found))}. Pass {option}.")
+        raise InputError(f"The {role} could be {' or '.join(map(repr, found))}. Pass ", option, ".")
     return found[0]
 
 
