@@ -6,7 +6,7 @@ import hashlib
 import jinja2
 from markupsafe import escape
 
-from fraudsieve.report import charts, leaderboard, pictures, reproduction, wording
+from fraudsieve.report import charts, geometry, leaderboard, reproduction, wording
 
 _LOADER = jinja2.PackageLoader("fraudsieve.report", "templates")
 _TEMPLATES = jinja2.Environment(
@@ -19,7 +19,7 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters["count"] = "{:,}".format
 _TEMPLATES.globals.update(
     charts=charts,
-    pictures=pictures,
+    geometry=geometry,
     wording=wording,
     leaderboard=leaderboard,
     reproduction=reproduction,
