@@ -3,6 +3,7 @@
 import re
 
 from fraudsieve.errors import InputError
+from fraudsieve.messages import Option
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
@@ -12,26 +13,39 @@ YEAR = 365 * DAY
 NEVER = 2**62
 
 UNITS = {"ns": 0.001, "us": 1, "ms": 1000, "s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY}
-_WORDS = {"year": YEAR, "day": DAY, "hour": HOUR, "minute": MINUTE, "second": SECOND}
+_UNIT_WORDS = {YEAR: "year", DAY: "day", HOUR: "hour", MINUTE: "minute", SECOND: "second"}
+_DURATION = re.compile(r"(?P<count>\d+(?:\.\d+)?) ?(?P<unit>[smhd])")
+_LONGEST = 10 * YEAR
 
 
-def parse(text: str, option: str) -> int:
-    """Read a duration such as `7d`, `36h` or `0`."""
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(s|m|h|d)|0", str(text).strip().lower())
-    duration = round(float(match[1]) * UNITS[match[2]]) if match and match[1] else 0
-    if not match or duration > 10 * YEAR:
-        raise InputError(f"{option} takes a duration up to ten years, such as 7d; got {text!r}.")
-    return duration
+def parse(text: str, option: str | Option) -> int:
+    """Read a duration such as `7d`, `36h` or `0`. An error names the `option` that gave it.
+
+    >>> parse("36h", Option("label_delay")) / DAY
+    1.5
+    """
+    cleaned = str(text).strip().lower()
+    if cleaned == "0":
+        return 0
+    match = _DURATION.fullmatch(cleaned)
+    if match:
+        duration = float(match["count"]) * UNITS[match["unit"]]
+        if duration <= _LONGEST:
+            return round(duration)
+    raise InputError(option, f" takes a duration up to ten years, such as 7d; got {text!r}.")
 
 
 def spell(duration: float) -> str:
-    """Write a duration in words, to about two digits: `90 seconds`, `1 hour`, `7.5 days`."""
-    word, unit = next(
-        (entry for entry in _WORDS.items() if abs(duration) >= entry[1]), ("second", SECOND)
-    )
+    """Write a duration in words, to about two digits.
+
+    >>> [spell(duration) for duration in (45 * SECOND, HOUR, 7.5 * DAY)]
+    ['45 seconds', '1 hour', '7.5 days']
+    """
+    unit = max((unit for unit in _UNIT_WORDS if unit <= abs(duration)), default=SECOND)
     count = duration / unit
     count = round(count, 1) if abs(count) < 10 else round(count)
-    return f"{count:g} {word}" + "s" * (count != 1)
+    ending = "" if count == 1 else "s"
+    return f"{count:g} {_UNIT_WORDS[unit]}{ending}"
 
 
 def abbreviate(duration: int) -> str:

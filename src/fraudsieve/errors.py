@@ -15,10 +15,16 @@ class InputError(ValueError):
     ----------
     *parts
         The text, and the options that it names. Card numbers in them are masked.
+
+    Examples
+    --------
+    >>> print(InputError("No time was found. Name it with ", Option("time"), "."))
+    No time was found. Name it with `time`.
     """
 
     def __init__(self, *parts: str | Option) -> None:
-        self.message = Message(*map(_masked, Message(*parts).parts))
+        unmasked = Message(*parts)
+        self.message = Message(*map(_masked, unmasked.parts))
         super().__init__(self.message)
 
 

@@ -53,15 +53,15 @@ class Message(str):
     parts: tuple[str | Option, ...]
 
     def __new__(cls, *parts: str | Option) -> Self:
-        flat: list[str | Option] = []
+        flat_parts: list[str | Option] = []
         for part in parts:
-            flat.extend(part.parts if isinstance(part, Message) else [part])
-        message = super().__new__(cls, _spelled(flat, Interface.PYTHON))
-        message.parts = tuple(flat)
+            flat_parts.extend(part.parts if isinstance(part, Message) else [part])
+        message = super().__new__(cls, _spelled(flat_parts, Interface.PYTHON))
+        message.parts = tuple(flat_parts)
         return message
 
-    def __getnewargs__(self) -> tuple[str | Option, ...]:  # type: ignore[override]
-        return self.parts
+    def __reduce__(self) -> tuple[type[Self], tuple[str | Option, ...]]:
+        return type(self), self.parts
 
     @classmethod
     def joined(cls, separator: str, items: Iterable[str | Option]) -> Self:

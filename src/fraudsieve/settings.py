@@ -1,9 +1,18 @@
 """The choices that users make. The command line and `Detector` share these definitions."""
 
+import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 from fraudsieve.errors import InputError, check_choice, check_range
+from fraudsieve.messages import Message, Option
+
+_READINGS = ("prose", "pseudocode")
+_SAMPLERS = ("none", "smote", "tomek", "bcb-smote", "tomek-bcb-smote")
+_SEARCHES = ("none", "genetic", "exhaustive")
+
+_REVIEW_GOALS = ("recall", "precision", "min_score", "alerts_per_day", "review_cost")
+"""The fields of a `Goal` that each set the threshold for reviews."""
 
 
 @dataclass(kw_only=True)
@@ -81,37 +90,56 @@ class Goal:
         """Whether the goal is a bound, which holds only for the very model that was measured."""
         return bool(self.recall or self.precision or self.block_precision)
 
-    def changed(self, **wishes: float | None) -> "Goal":
-        """A new goal for reviews replaces the old one, and blocking stays unless it is named.
+    def changed(
+        self, *, block_precision: float | None = None, **review_goals: float | None
+    ) -> "Goal":
+        """Make the goal that results from a user's changes to this one.
 
-        A `block_precision` of 0 ends it.
+        A new goal for reviews replaces the old one. Blocking stays unless `block_precision` is
+        given, and 0 ends it.
+
+        >>> goal = Goal(recall=0.8, block_precision=0.9).changed(alerts_per_day=50)
+        >>> goal == Goal(alerts_per_day=50, block_precision=0.9)
+        True
         """
-        goal = {field.name: getattr(self, field.name) for field in fields(Goal)}
-        block, wanted = goal.pop("block_precision"), wishes.pop("block_precision", None)
-        reviews = wishes if any(value is not None for value in wishes.values()) else goal
-        return Goal(**reviews, block_precision=block if wanted is None else wanted or None)
+        if all(value is None for value in review_goals.values()):
+            review_goals = {name: getattr(self, name) for name in _REVIEW_GOALS}
+        if block_precision is None:
+            block_precision = self.block_precision
+        elif block_precision == 0:
+            block_precision = None
+        return Goal(**review_goals, block_precision=block_precision)
 
     def check(self, *, has_time: bool, has_amount: bool) -> None:
         """Refuse a goal that is out of range, or that the log cannot serve."""
-        shares = {
-            "--recall": self.recall,
-            "--precision": self.precision,
-            "--min-score": self.min_score,
-        }
-        sizes = {"--alerts-per-day": self.alerts_per_day, "--review-cost": self.review_cost}
-        for option, value in (shares | {"--block-precision": self.block_precision}).items():
-            if value is not None and not 0 < value < 1:
-                raise InputError(f"{option} takes a share between 0 and 1, as in 0.9; got {value}.")
-        for option, value in sizes.items():
-            if value is not None and not 0 < value < float("inf"):
-                raise InputError(f"{option} takes a number above 0; got {value}.")
-        given = [option for option, value in (shares | sizes).items() if value]
-        if len(given) > 1:
-            raise InputError(f"{' and '.join(given)} each set the threshold. Give only one.")
+        _check_share(Option("recall"), self.recall)
+        _check_share(Option("precision"), self.precision)
+        _check_share(Option("min_score"), self.min_score)
+        _check_share(Option("block_precision"), self.block_precision)
+        _check_positive(Option("alerts_per_day"), self.alerts_per_day)
+        _check_positive(Option("review_cost"), self.review_cost)
+
+        review_goals = [Option(name) for name in _REVIEW_GOALS if getattr(self, name) is not None]
+        if len(review_goals) > 1:
+            names = Message.joined(" and ", review_goals)
+            raise InputError(names, " each set the threshold. Give only one.")
         if self.alerts_per_day and not has_time:
-            raise InputError("--alerts-per-day needs a time column. Name it with --time.")
+            raise InputError(
+                Option("alerts_per_day"), " needs a time column. Name it with ", Option("time"), "."
+            )
         if self.review_cost and not has_amount:
-            raise InputError("--review-cost needs an amount column. Name it with --amount.")
+            remedy = Message("Name it with ", Option("amount"), ".")
+            raise InputError(Option("review_cost"), " needs an amount column. ", remedy)
+
+
+def _check_share(option: Option, value: float | None) -> None:
+    if value is not None and not 0 < value < 1:
+        raise InputError(option, f" takes a share between 0 and 1, as in 0.9; got {value}.")
+
+
+def _check_positive(option: Option, value: float | None) -> None:
+    if value is not None and not 0 < value < math.inf:
+        raise InputError(option, f" takes a number above 0; got {value}.")
 
 
 @dataclass(kw_only=True)
@@ -137,23 +165,31 @@ class Recipe:
 
     @property
     def name(self) -> str:
+        """The method as reports call it."""
         return f"{self.method} ({self.reading})" if self.method == "recall-rule" else self.method
 
     def check_choices(self, methods: Iterable[str]) -> None:
-        check_choice("--method", self.method, methods)
-        check_choice("--reading", self.reading, ("prose", "pseudocode"))
-        samplers = ("none", "smote", "tomek", "bcb-smote", "tomek-bcb-smote")
-        check_choice("--balance", self.balance, samplers)
-        check_choice("--select", self.select, ("none", "genetic", "exhaustive"))
+        """Refuse a choice that is not on offer. `methods` holds the names of the methods."""
+        check_choice(Option("method"), self.method, methods)
+        check_choice(Option("reading"), self.reading, _READINGS)
+        check_choice(Option("balance"), self.balance, _SAMPLERS)
+        check_choice(Option("select"), self.select, _SEARCHES)
         if self.reading != "prose" and self.method != "recall-rule":
-            raise InputError("--reading goes with --method recall-rule.")
+            raise InputError(Option("reading"), " goes with ", Option("method", "recall-rule"), ".")
 
 
 def as_list(names: Iterable[str | Sequence[str]]) -> list[str]:
-    """A repeatable setting. It may be one bare name, and a tuple of names stands for COL+COL."""
+    """Read a repeatable setting. It may be one bare name, and a tuple stands for COL+COL.
+
+    >>> as_list("card")
+    ['card']
+    >>> as_list(["card", ("card", "zip")])
+    ['card', 'card+zip']
+    """
     items = [names] if isinstance(names, str) else names
     return ["+".join(item) if isinstance(item, tuple | list) else str(item) for item in items]
 
 
 def check_seed(seed: int) -> None:
-    check_range("--seed", seed, 0, 2**31 - 1)
+    """Refuse a seed that does not fit a signed 32-bit integer, or is negative."""
+    check_range(Option("seed"), seed, 0, 2**31 - 1)
