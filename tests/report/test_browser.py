@@ -38,23 +38,26 @@ def test_the_slider_shows_what_evaluate_gives_at_its_option(
     assert command("threshold", "model", *goal)[0] == 0
     command(*evaluate, "--report", "report.html")
     page = opened("report.html")
-    last, seen = int(page.get_attribute("#slider", "max")), set()
+    last = int(page.get_attribute("#slider", "max"))
+    seen = set()
     for position in (1, last // 2, last - 3):
         page.fill("#slider", str(position))
         cells = page.query_selector_all("[data-figure]")
         shown = {cell.get_attribute("data-figure"): cell.text_content() for cell in cells}
-        assert command("threshold", "model", *shown.pop("option").split())[0] == 0
-        m = json.loads(command(*evaluate)[1])["metrics"]
+        _, *arguments = shown.pop("instruction").replace("MODEL", "model").split()
+        assert command(*arguments)[0] == 0
+        metrics = json.loads(command(*evaluate)[1])["metrics"]
         assert {name: float(text.strip("%").replace(",", "")) for name, text in shown.items()} == {
-            "recall": round(100 * m["recall"], 1),
-            "precision": round(100 * m["precision"], 1),
-            "alerts": pytest.approx(m["alerts_per_day"], rel=0.006),
-            "money": pytest.approx(m["money_caught"] * m["fraud_money"], abs=0.51),
-            **dict(
-                zip(("caught", "false", "missed", "quiet"), m["confusion"].values(), strict=True)
-            ),
+            "recall": round(100 * metrics["recall"], 1),
+            "precision": round(100 * metrics["precision"], 1),
+            "alerts": pytest.approx(metrics["alerts_per_day"], rel=0.006),
+            "money": pytest.approx(metrics["money_caught"] * metrics["fraud_money"], abs=0.51),
+            "caught": metrics["confusion"]["true_positives"],
+            "false_alarms": metrics["confusion"]["false_positives"],
+            "missed": metrics["confusion"]["false_negatives"],
+            "let_through": metrics["confusion"]["true_negatives"],
         }
-        seen.add(m["alerts"])
+        seen.add(metrics["alerts"])
     assert len(seen) == 3
 
 

@@ -1,3 +1,4 @@
+import json
 import re
 
 import msgspec
@@ -6,11 +7,13 @@ import polars as pl
 import fraudsieve
 from fraudsieve.evaluation.reproduction import Line, Sheet
 from fraudsieve.evaluation.results import Entry
+from fraudsieve.messages import Message
 from fraudsieve.report.printable import (
     PrintableLeaderboard,
     PrintableReproduction,
     PrintableSummary,
 )
+from fraudsieve.schema.left_out import LeftOut
 
 
 def test_the_page_and_the_terminal_give_the_summarys_figures(detector):
@@ -36,9 +39,11 @@ def test_users_text_stays_text(past):
 
 def test_the_json_is_all_that_the_page_needs(detector):
     summary = detector.summary_
-    read = msgspec.json.decode(
-        summary.to_json(), type=PrintableSummary, dec_hook=lambda kind, text: kind(text)
-    )
+    fields = json.loads(summary.to_json())
+    reasons = {reason.description: reason.value for reason in LeftOut}
+    left_out = fields["layout"]["left_out"]
+    fields["layout"]["left_out"] = {column: reasons[words] for column, words in left_out.items()}
+    read = msgspec.convert(fields, PrintableSummary, dec_hook=lambda kind, text: kind(text))
     assert read.to_html() == summary.to_html()
 
 
@@ -59,7 +64,10 @@ def test_results_show_in_a_notebook(detector, past):
 
 def test_a_leaderboard_and_a_reproduction_are_pages_too(detector):
     summary = detector.summary_
-    entries = [Entry("one", {}, summary.metrics, 1), Entry("two", None, None, 0, "<b>broke")]
+    entries = [
+        Entry("one", {}, summary.metrics, 1),
+        Entry("two", None, None, 0, Message("<b>broke")),
+    ]
     page = PrintableLeaderboard(entries, summary.parts, summary.layout, []).to_html()
     assert f"{summary.metrics.average_precision:.3f}" in page
     assert "failed: &lt;b&gt;broke" in page

@@ -1,1 +1,1 @@
-"""One plain summary, and its renderings for the terminal and as a page."""
+"""Rendering results as terminal text, JSON and HTML pages. Nothing is measured here."""

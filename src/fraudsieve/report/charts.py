@@ -1,85 +1,84 @@
-"""The charts of a summary, and the positions of its threshold slider."""
-
-from typing import Any
+"""The charts that the pages show."""
 
 from fraudsieve.evaluation.data_profile import Amounts, DataProfile
 from fraudsieve.evaluation.metrics import Metrics
-from fraudsieve.evaluation.results import Selection, Summary
+from fraudsieve.evaluation.results import Selection
 from fraudsieve.features.feature import number
-from fraudsieve.report import geometry, wording
-from fraudsieve.report.geometry import Axis, Chart, Line
+from fraudsieve.report.geometry import (
+    Axis,
+    Chart,
+    Line,
+    counting_axis,
+    linear_axis,
+    log_axis,
+    percent_label,
+    share_axis,
+)
+
+_SMALLEST_SHARE = 1e-4  # on a logarithmic axis
 
 
-def precision_recall(curves: dict[str, Metrics]) -> Chart:
+def precision_recall(metrics_by_name: dict[str, Metrics]) -> Chart:
+    """Chart precision against recall, with a line for each model."""
+    x = share_axis("Recall: frauds caught")
+    y = share_axis("Precision: alerts that are fraud")
     lines = [
-        Line(name, f"line-{n}", metrics.precision_recall_curve)
-        for n, (name, metrics) in enumerate(curves.items())
+        Line(name, f"line-{position}", metrics.precision_recall_curve)
+        for position, (name, metrics) in enumerate(metrics_by_name.items())
     ]
-    x, y = geometry.shares("Recall: frauds caught"), geometry.shares("Precision: alerts that are fraud")
     return Chart(x, y, lines)
 
 
 def roc(metrics: Metrics) -> Chart:
-    least = max(1 / (metrics.payments - metrics.frauds), 1e-4)
-    x = geometry.logarithmic("Genuine payments that raise an alert", [least, 1], geometry.percent)
-    chance = [(10 ** (n / 10), 10 ** (n / 10)) for n in range(-40, 1)]
-    lines = [Line("chance", "guide", chance), Line("the detector", "line-0", metrics.roc_curve)]
-    return Chart(x, geometry.shares("Frauds caught"), lines)
+    """Chart the ROC curve, with false alarms on a logarithmic axis."""
+    genuine = metrics.payments - metrics.frauds
+    lowest_rate = max(1 / genuine, _SMALLEST_SHARE)
+    x = log_axis("Genuine payments that raise an alert", [lowest_rate, 1], percent_label)
+    y = share_axis("Frauds caught")
+    rates = [10 ** (tenths / 10) for tenths in range(-40, 1)]
+    chance = Line("chance", "guide", [(rate, rate) for rate in rates])
+    return Chart(x, y, [chance, Line("the detector", "line-0", metrics.roc_curve)])
 
 
 def calibration(metrics: Metrics) -> Chart:
-    points = [(score, rate) for score, rate, _ in metrics.calibration if rate]
-    ends = [min(max(min(map(min, points), default=0.1), 1e-4), 0.1), 1]
-    x = geometry.logarithmic("Mean score", ends, geometry.percent)
-    even = [(tick, tick) for tick in x.ticks]
-    lines = [Line("a true probability", "guide", even), Line("the detector", "line-0 dots", points)]
-    return Chart(x, x._replace(title="Share that was fraud"), lines)
+    """Chart the share of frauds against the mean score, in bins of the score."""
+    points = [(score, fraud_rate) for score, fraud_rate, _ in metrics.calibration if fraud_rate]
+    lowest = min([0.1, *(min(point) for point in points)])
+    ends = [max(lowest, _SMALLEST_SHARE), 1]
+    x = log_axis("Mean score", ends, percent_label)
+    y = log_axis("Share that was fraud", ends, percent_label)
+    diagonal = Line("a true probability", "guide", [(tick, tick) for tick in x.ticks])
+    return Chart(x, y, [diagonal, Line("the detector", "line-0 dots", points)])
 
 
-def amounts(own: Amounts) -> Chart:
-    x = geometry.logarithmic("Amount", own.points, number)
-    y = geometry.linear("Share of the class", [0, *own.frauds, *own.genuine], geometry.percent)
-    return Chart(x, y, _by_class(own))
+def amounts(shares: Amounts) -> Chart:
+    """Chart how each class's payments are spread over the amounts."""
+    x = log_axis("Amount", shares.points, number)
+    y = linear_axis("Share of the class", [0, *shares.frauds, *shares.genuine], percent_label)
+    return Chart(x, y, _lines_by_class(shares))
 
 
-def average_amounts(data_profile: DataProfile, own: Amounts) -> Chart:
-    x = Axis("", {0: data_profile.start or "", 1: data_profile.end or ""})
-    return Chart(x, geometry.linear("Average amount", [0, *own.frauds, *own.genuine]), _by_class(own))
+def average_amounts(profile: DataProfile, averages: Amounts) -> Chart:
+    """Chart each class's average amount over time."""
+    x = Axis("", {0: profile.start or "", 1: profile.end or ""})
+    y = linear_axis("Average amount", [0, *averages.frauds, *averages.genuine])
+    return Chart(x, y, _lines_by_class(averages))
 
 
 def search(selection: Selection) -> Chart:
-    scores, is_genetic = selection.best_scores, selection.search == "genetic"
-    x = geometry.counted("Generation" if is_genetic else "Features in the subset", len(scores))
-    y = geometry.linear("Best average precision" if is_genetic else "Best F1", scores)
-    return Chart(x, y, [Line("", "line-0 dots", list(enumerate(scores, 1)))])
+    """Chart the best score at each step of a search for features."""
+    scores = selection.best_scores
+    if selection.search == "genetic":
+        x = counting_axis("Generation", len(scores))
+        y = linear_axis("Best average precision", scores)
+    else:
+        x = counting_axis("Features in the subset", len(scores))
+        y = linear_axis("Best F1", scores)
+    return Chart(x, y, [Line("", "line-0 dots", list(enumerate(scores, start=1)))])
 
 
-def slider(summary: Summary, chart: Chart) -> list[dict[str, Any]]:
-    """For each position, the text of each figure that moves, and its point on the chart."""
-    m, cost = summary.metrics, summary.policy.review_cost
-    days = (m.days or 1) if m.alerts_per_day is not None else None
+def _lines_by_class(values: Amounts) -> list[Line]:
     return [
-        {
-            "own": stop.setting == (cost or summary.policy.threshold),
-            "point": chart.at(stop.caught / m.frauds, stop.caught / max(stop.alerts, 1)),
-            "text": {
-                "option": f"{'--review-cost' if cost else '--min-score'} {stop.setting:.15g}",
-                "recall": wording.percent(stop.caught / m.frauds),
-                "precision": wording.percent(stop.caught / stop.alerts if stop.alerts else None),
-                "alerts": wording.rate(stop.alerts / (days or 1)),
-                "money": f"{stop.money:,.0f}",
-                "caught": f"{stop.caught:,}",
-                "missed": f"{m.frauds - stop.caught:,}",
-                "false": f"{stop.alerts - stop.caught:,}",
-                "quiet": f"{m.payments - m.frauds - stop.alerts + stop.caught:,}",
-            },
-        }
-        for stop in summary.sweep
-    ]
-
-
-def _by_class(own: Amounts) -> list[Line]:
-    return [
-        Line("genuine", "line-0", list(zip(own.points, own.genuine, strict=True))),
-        Line("fraud", "line-1", list(zip(own.points, own.frauds, strict=True))),
+        Line("genuine", "line-0", list(zip(values.points, values.genuine, strict=True))),
+        Line("fraud", "line-1", list(zip(values.points, values.frauds, strict=True))),
     ]

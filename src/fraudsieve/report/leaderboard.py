@@ -1,9 +1,11 @@
-"""A leaderboard's table."""
+"""A leaderboard's rows and notes, for the terminal and the page."""
 
 from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.evaluation.results import Entry, Leaderboard
-from fraudsieve.report import terminal, wording
+from fraudsieve.messages import Interface, Message
+from fraudsieve.report import conclusions, formats
 
+_LEADERS = 5
 _ROW = "{:<26}{:>6}  {:<14}{:>7}{:>8}{:>10}{:>7}{:>10}{:>9}"
 TITLES = (
     "Method",
@@ -19,40 +21,37 @@ TITLES = (
 HEADER = _ROW.format(*TITLES)
 
 
-def entry_text(entry: Entry) -> str:
-    if entry.metrics is None:
-        return f"{entry.name:<26} failed: {entry.failure}"
+def entry_text(entry: Entry, interface: Interface) -> str:
+    """Write an entry as a line that fits under `HEADER`."""
+    if entry.failure is not None:
+        return f"{entry.name:<26} failed: {entry.failure.spelled(interface)}"
     return _ROW.format(*cells(entry))
 
 
 def cells(entry: Entry) -> tuple[str, ...]:
-    m = entry.metrics
-    assert m is not None
+    """Write an entry that did not fail as one cell for each of the `TITLES`."""
+    metrics = entry.metrics
+    assert metrics is not None
+    low, high = metrics.average_precision_interval
     return (
         entry.name,
-        f"{m.average_precision:.3f}",
-        "{:.3f} to {:.3f}".format(*m.average_precision_interval),
-        f"{m.roc_auc:.3f}",
-        wording.percent(m.recall),
-        wording.percent(m.precision),
-        f"{m.f1:.3f}",
-        f"{m.accuracy:.2%}",
+        f"{metrics.average_precision:.3f}",
+        f"{low:.3f} to {high:.3f}",
+        f"{metrics.roc_auc:.3f}",
+        formats.percent(metrics.recall),
+        formats.percent(metrics.precision),
+        f"{metrics.f1:.3f}",
+        f"{metrics.accuracy:.2%}",
         f"{entry.seconds:.1f}",
     )
 
 
 def leaders(board: Leaderboard) -> dict[str, Metrics]:
-    return {entry.name: entry.metrics for entry in board.entries[:5] if entry.metrics}
+    """Pick the metrics of the best few entries, by name."""
+    return {entry.name: entry.metrics for entry in board.entries[:_LEADERS] if entry.metrics}
 
 
-def remarks(board: Leaderboard) -> list[str]:
+def notes(board: Leaderboard) -> list[Message]:
+    """List the leaderboard's notes, what was assumed, and how to read the order."""
     caution = "AP is average precision. Where intervals overlap much, the order may be chance."
-    return [*board.notes, *wording.assumptions(board.layout), caution]
-
-
-def leaderboard_text(board: Leaderboard) -> str:
-    return terminal.joined([
-        terminal.parts_table(board.parts),
-        terminal.bullets("Notes", remarks(board)),
-        [HEADER, *map(entry_text, board.entries)],
-    ])  # fmt: skip
+    return [*board.notes, *conclusions.assumptions(board.layout), Message(caution)]

@@ -4,9 +4,20 @@ import base64
 import hashlib
 
 import jinja2
-from markupsafe import escape
 
-from fraudsieve.report import charts, geometry, leaderboard, reproduction, wording
+from fraudsieve.messages import Interface
+from fraudsieve.report import (
+    charts,
+    conclusions,
+    drift,
+    facts,
+    figures,
+    formats,
+    geometry,
+    leaderboard,
+    reproduction,
+    slider,
+)
 
 _LOADER = jinja2.PackageLoader("fraudsieve.report", "templates")
 _TEMPLATES = jinja2.Environment(
@@ -16,24 +27,25 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters["count"] = "{:,}".format
+_TEMPLATES.filters["thousands"] = "{:,}".format
 _TEMPLATES.globals.update(
     charts=charts,
+    conclusions=conclusions,
+    drift=drift,
+    facts=facts,
+    figures=figures,
+    formats=formats,
     geometry=geometry,
-    wording=wording,
     leaderboard=leaderboard,
     reproduction=reproduction,
+    slider=slider,
 )
 
 
-def render(template: str, result: object) -> str:
-    """By the template of the result's class. The page lets no script run but its own."""
-    script = _LOADER.get_source(_TEMPLATES, "slider.js")[0]
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return _TEMPLATES.get_template(template).render(result=result, script=script, digest=digest)
-
-
-def framed(page: str) -> str:
-    """For a notebook, whose own styles must not meet the page's."""
-    style = "width: 100%; height: 44rem; border: 0; background: white"
-    return f'<iframe srcdoc="{escape(page)}" sandbox="allow-scripts" style="{style}"></iframe>'
+def render(template: str, result: object, interface: Interface) -> str:
+    """Fill a template with a result. The page lets no script run but the slider's."""
+    script, _, _ = _LOADER.get_source(_TEMPLATES, "slider.js")
+    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return _TEMPLATES.get_template(template).render(
+        result=result, interface=interface, script=script, script_hash=script_hash
+    )

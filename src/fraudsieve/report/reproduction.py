@@ -1,37 +1,44 @@
-"""A reproduction's tables."""
+"""A reproduced paper's tables, for the terminal and the page."""
 
-import msgspec
+from collections.abc import Sequence
 
-from fraudsieve.evaluation.reproduction import Cell, Reproduction, Sheet
-from fraudsieve.report import terminal
+from fraudsieve.evaluation.reproduction import Cell, Line, Sheet
+from fraudsieve.report.text_layout import Section, column_widths
 
 TITLES = ("", "Published", "Ours, the paper's protocol", "Ours, leaks closed")
+_NARROWEST_COLUMN = 3
 
 
 def main_figure(sheet: Sheet) -> int:
-    """The place of the figure that says the most."""
+    """Find the position of the figure that the page draws as a bar: F1, or else the first."""
     return sheet.figures.index("F1") if "F1" in sheet.figures else 0
 
 
-def as_markdown(sheet: Sheet) -> list[str]:
-    rows = [TITLES, *(tuple(map(_written, msgspec.structs.astuple(line))) for line in sheet.lines)]
-    widths = [max(map(len, column)) if sheet.figures else 3 for column in zip(*rows, strict=True)]
-    rows.insert(1, tuple("-" * width for width in widths))
-    title = f"{sheet.title} (%: {', '.join(sheet.figures)})" if sheet.figures else sheet.title
-    return [title, "", *(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)]
+def as_markdown(sheet: Sheet) -> Section:
+    """Write a table under its title. Columns of figures are aligned, and those of text are not."""
+    rows = [_cells(line) for line in sheet.lines]
+    if sheet.figures:
+        title = f"{sheet.title} (%: {', '.join(sheet.figures)})"
+        widths = column_widths([TITLES, *rows])
+    else:
+        title = sheet.title
+        widths = [_NARROWEST_COLUMN for _ in TITLES]
+    rule = ["-" * width for width in widths]
+    return [title, "", *(_markdown_row(row, widths) for row in [TITLES, rule, *rows])]
 
 
-def reproduction_text(result: Reproduction) -> str:
-    heading = terminal.bullets(
-        result.paper, [f"SHORTER RUN: {result.shortened}."] * bool(result.shortened)
-    )
-    tables = [as_markdown(sheet) for sheet in result.sheets]
-    return terminal.joined(
-        [heading or [result.paper], *tables, terminal.bullets("Notes", result.notes)]
-    )
+def _markdown_row(cells: Sequence[str], widths: Sequence[int]) -> str:
+    padded = [cell.ljust(width) for cell, width in zip(cells, widths, strict=True)]
+    return f"| {' | '.join(padded)} |"
 
 
-def _written(cell: Cell) -> str:
-    if cell is None or isinstance(cell, str):
-        return cell or ""
+def _cells(line: Line) -> list[str]:
+    return [line.name, _text(line.published), _text(line.protocol), _text(line.closed)]
+
+
+def _text(cell: Cell) -> str:
+    if cell is None:
+        return ""
+    if isinstance(cell, str):
+        return cell
     return " ".join("     -" if value is None else f"{value:6.2f}" for value in cell)

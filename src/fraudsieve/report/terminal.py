@@ -1,104 +1,124 @@
-"""A summary as plain text."""
+"""Each kind of result as the text that the command prints."""
 
-import textwrap
 from collections.abc import Sequence
 
 from fraudsieve.evaluation.drift import Drift
-from fraudsieve.evaluation.results import DriftReport, Inspection, Part, Summary
-from fraudsieve.report import wording
-
-_WIDTH = 96
-
-
-def layout_text(layout: Inspection) -> str:
-    return joined([*_layout_sections(layout), bullets("Notes", layout.notes)])
+from fraudsieve.evaluation.metrics import Confusion
+from fraudsieve.evaluation.reproduction import Reproduction
+from fraudsieve.evaluation.results import DriftReport, Inspection, Leaderboard, Part, Summary
+from fraudsieve.messages import Interface, Message, Option
+from fraudsieve.report import conclusions, drift, facts, figures, formats, leaderboard, reproduction
+from fraudsieve.report.text_layout import Section, bullets, joined, paragraph, table
 
 
-def summary_text(summary: Summary) -> str:
-    """The result stands last, where a terminal leaves it in view."""
-    counts = summary.metrics.confusion
-    confusion = [
+def inspection_text(inspection: Inspection, interface: Interface) -> str:
+    """Write how a log was read."""
+    sections = [
+        _roles(inspection),
+        _left_out(inspection, interface),
+        _notes(inspection.notes, interface),
+    ]
+    return joined(sections)
+
+
+def summary_text(summary: Summary, interface: Interface) -> str:
+    """Write how good a detector is. The conclusion stands last, where it stays in view."""
+    sections = []
+    if summary.command == "train":
+        sections.append(_roles(summary.layout))
+        sections.append(_left_out(summary.layout, interface))
+    sections.append(_parts(summary.parts))
+    sections.append(table("Model", facts.model(summary)))
+    sections.append(_notes(summary.notes, interface))
+    if summary.drift and summary.drift.found:
+        sections.append(_shifts(summary.drift))
+    measured_on = summary.parts[-1].name
+    sections.append(table(f"Figures on the {measured_on} payments", figures.table(summary)))
+    sections.append(_confusion_matrix(summary.metrics.confusion))
+    sections.append(_conclusion(summary, interface))
+    return joined(sections)
+
+
+def drift_report_text(report: DriftReport, interface: Interface) -> str:
+    """Write how far payments without labels are from those of training."""
+    sections = [
+        _parts(report.parts),
+        _notes(report.notes, interface),
+        _shifts(report.drift),
+        paragraph(drift.verdict(report.drift)),
+    ]
+    return joined(sections)
+
+
+def leaderboard_text(board: Leaderboard, interface: Interface) -> str:
+    """Write one row for each method."""
+    rows = [leaderboard.entry_text(entry, interface) for entry in board.entries]
+    sections = [
+        _parts(board.parts),
+        _notes(leaderboard.notes(board), interface),
+        [leaderboard.HEADER, *rows],
+    ]
+    return joined(sections)
+
+
+def reproduction_text(result: Reproduction, interface: Interface) -> str:
+    """Write a paper's tables in Markdown."""
+    heading = [result.paper]
+    if result.shortened:
+        heading = bullets(result.paper, [f"SHORTER RUN: {result.shortened}."])
+    tables = [reproduction.as_markdown(sheet) for sheet in result.sheets]
+    return joined([heading, *tables, _notes(result.notes, interface)])
+
+
+def _roles(inspection: Inspection) -> Section:
+    log = inspection.log
+    title = f"{log.payments:,} payments, {log.frauds:,} frauds"
+    if inspection.unlabelled:
+        title += f", {inspection.unlabelled:,} without a label"
+    if log.start:
+        title += f", {formats.period(log)}"
+    return table(title, facts.roles(inspection))
+
+
+def _left_out(inspection: Inspection, interface: Interface) -> Section:
+    title = f"Left out ({Option('use').spelled(interface)} overrides)"
+    items = [f"{columns}: {reason}" for columns, reason in facts.left_out(inspection)]
+    return bullets(title, items)
+
+
+def _notes(notes: Sequence[Message], interface: Interface) -> Section:
+    return bullets("Notes", [note.spelled(interface) for note in notes])
+
+
+def _parts(parts: Sequence[Part]) -> Section:
+    rows = [
+        (part.name, f"{part.payments:,} payments", f"{part.frauds:,} frauds", formats.period(part))
+        for part in parts
+    ]
+    return table("Payments", rows)
+
+
+def _shifts(result: Drift) -> Section:
+    header = ("size", "then", "now", "")
+    rows = [(f"{row.size:.2f}", row.before, row.after, row.subject) for row in drift.rows(result)]
+    return table("Against training (a size from 1 up is drift)", [header, *rows])
+
+
+def _confusion_matrix(counts: Confusion) -> Section:
+    rows = [
         ("", "alert", "no alert"),
         ("fraud", f"{counts.true_positives:,}", f"{counts.false_negatives:,}"),
         ("genuine", f"{counts.false_positives:,}", f"{counts.true_negatives:,}"),
     ]
-    verdict = [wording.headline(summary), *wording.conditions(summary)]
-    verdict += [wording.drift_verdict(summary.drift)] if summary.drift else []
-    verdict += [wording.comparison(summary.against)] if summary.against else []
-    return joined([
-        *(_layout_sections(summary.layout) if summary.command == "train" else ()),
-        parts_table(summary.parts),
-        _table("Model", wording.model_facts(summary)),
-        bullets("Notes", summary.notes),
-        _drift_table(summary.drift) if summary.drift and summary.drift.found else [],
-        _table(f"Figures on the {summary.parts[-1].name} payments", wording.figures(summary)),
-        _table("Confusion matrix", confusion),
-        [line for sentence in verdict for line in _wrapped(sentence, "", "")],
-    ])  # fmt: skip
+    return table("Confusion matrix", rows)
 
 
-def drift_report_text(drift_report: DriftReport) -> str:
-    verdict = _wrapped(wording.drift_verdict(drift_report.drift), "", "")
-    notes = bullets("Notes", drift_report.notes)
-    return joined(
-        [parts_table(drift_report.parts), notes, _drift_table(drift_report.drift), verdict]
-    )
-
-
-def _drift_table(drift: Drift) -> list[str]:
-    rows = [(size, before, after, what) for what, before, after, size in wording.shifts(drift)]
-    return _table(
-        "Against training (a size from 1 up is drift)", [("size", "then", "now", ""), *rows]
-    )
-
-
-def parts_table(parts: Sequence[Part]) -> list[str]:
-    rows = [
-        (p.name, f"{p.payments:,} payments", f"{p.frauds:,} frauds", wording.period(p))
-        for p in parts
-    ]
-    return _table("Payments", rows)
-
-
-def _layout_sections(layout: Inspection) -> list[list[str]]:
-    log = layout.log
-    counts = [f"{log.payments:,} payments", f"{log.frauds:,} frauds"]
-    counts += [f"{layout.unlabelled:,} without a label"] * (layout.unlabelled > 0)
-    return [
-        _table(", ".join(filter(None, [*counts, wording.period(log)])), wording.role_facts(layout)),
-        bullets("Left out (--use overrides)", [": ".join(row) for row in wording.left_out(layout)]),
-    ]
-
-
-def _table(title: str, rows: Sequence[Sequence[str]]) -> list[str]:
-    """Aligned columns, of which the last wraps."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [title]
-    for *cells, last in rows:
-        start = "  " + "".join(
-            cell.ljust(width + 2) for cell, width in zip(cells, widths, strict=False)
-        )
-        lines += _wrapped(last, start, " " * len(start)) or [start.rstrip()]
+def _conclusion(summary: Summary, interface: Interface) -> Section:
+    lines = paragraph(conclusions.headline(summary))
+    for condition in conclusions.conditions(summary):
+        lines += paragraph(condition.spelled(interface))
+    if summary.drift:
+        lines += paragraph(drift.verdict(summary.drift))
+    if summary.against:
+        lines += paragraph(conclusions.promotion(summary.against))
     return lines
-
-
-def bullets(title: str, items: Sequence[str]) -> list[str]:
-    lines = [line for item in items for line in _wrapped(item, "  - ", "    ")]
-    return [title, *lines] if lines else []
-
-
-def _wrapped(text: str, first: str, rest: str) -> list[str]:
-    return textwrap.wrap(
-        text,
-        _WIDTH,
-        initial_indent=first,
-        subsequent_indent=rest,
-        break_on_hyphens=False,
-        break_long_words=False,
-    )
-
-
-def joined(sections: Sequence[Sequence[str]]) -> str:
-    """Control characters from a file's header would be commands to the terminal, so they go."""
-    shown = (["".join(filter(str.isprintable, line)) for line in lines] for lines in sections)
-    return "\n\n".join("\n".join(lines) for lines in shown if lines)

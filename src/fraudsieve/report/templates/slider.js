@@ -1,16 +1,16 @@
-const stops = JSON.parse(document.getElementById("stops").textContent);
+const positions = JSON.parse(document.getElementById("positions").textContent);
 const slider = document.getElementById("slider");
 const marker = document.querySelector("#threshold .marker");
 
 function show() {
-  const stop = stops[slider.value];
+  const position = positions[slider.value];
   for (const cell of document.querySelectorAll("[data-figure]")) {
-    cell.textContent = stop.text[cell.dataset.figure];
+    cell.textContent = position.text[cell.dataset.figure];
   }
-  marker.setAttribute("cx", stop.point[0]);
-  marker.setAttribute("cy", stop.point[1]);
-  document.getElementById("own").hidden = !stop.own;
-  document.getElementById("other").hidden = stop.own;
+  marker.setAttribute("cx", position.point[0]);
+  marker.setAttribute("cy", position.point[1]);
+  document.getElementById("current").hidden = !position.is_current;
+  document.getElementById("other").hidden = position.is_current;
 }
 
 slider.addEventListener("input", show);

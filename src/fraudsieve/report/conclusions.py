@@ -1,0 +1,82 @@
+"""The sentences that sum up a detector's performance, and the conditions under which they hold."""
+
+from fraudsieve.evaluation.metrics import Metrics
+from fraudsieve.evaluation.results import Inspection, ModelComparison, Summary
+from fraudsieve.messages import Message, Option
+from fraudsieve.report import formats
+
+
+def headline(summary: Summary) -> str:
+    """Say how many frauds were caught, and at the price of how many alerts."""
+    metrics = summary.metrics
+    is_split_by_time = summary.command == "train" and summary.parts[-1].start
+    kind = "later" if is_split_by_time else "unseen"
+    caught = metrics.confusion.true_positives
+    text = f"On {metrics.payments:,} {kind} payments the detector caught "
+    text += f"{caught:,} of {metrics.frauds:,} frauds ({metrics.recall:.0%})"
+    if metrics.money_caught is not None:
+        text += f" and {metrics.money_caught:.0%} of their money"
+    if metrics.precision is None:
+        return text + ". It raised no alert."
+    text += f". It raised {metrics.alerts:,} alerts"
+    if metrics.alerts_per_day is not None:
+        text += f" ({formats.rate(metrics.alerts_per_day)} a day)"
+    return text + f", of which {metrics.precision:.0%} were fraud."
+
+
+def conditions(summary: Summary) -> list[Message]:
+    """List what must stand beside the headline: the goal, and what was assumed."""
+    return [Message(_goal(summary)), *assumptions(summary.layout)]
+
+
+def _goal(summary: Summary) -> str:
+    policy = summary.policy
+    text = f"Goal: {policy.goal}."
+    asks_for_promise = policy.promised is not None or policy.block_threshold is not None
+    if summary.refitted and asks_for_promise:
+        text += (
+            " This is an estimate, since the saved model was fitted again after it was measured."
+            " For a promise, give the goal to train."
+        )
+    elif policy.promised:
+        text += " This is promised with 90% confidence, while fraud patterns stay as they are."
+    elif policy.promised is False:
+        text += (
+            " There are too few separate frauds to promise this: the threshold just reached it on"
+            " the validation rows, so later recall is as likely to fall short. Give a longer log."
+        )
+    return text
+
+
+def assumptions(inspection: Inspection) -> list[Message]:
+    """List what was assumed about the log, for want of being told."""
+    if inspection.label_delay_source != "assumed":
+        return []
+    remedy = Message("If they do not, pass ", Option("label_delay"), ".")
+    return [Message("Labels were assumed to take 7 days to arrive. ", remedy)]
+
+
+def certainty(metrics: Metrics) -> str:
+    """Explain what the page's tiles mean by "likely" and "saved"."""
+    text = '"Likely" is a 95% interval, while fraud patterns stay as they are.'
+    if metrics.fraud_money:
+        text += " Money is saved if each alerted fraud is stopped."
+    return text
+
+
+def promotion(comparison: ModelComparison) -> str:
+    """Say whether to promote the new model, and how it stands against the old one."""
+    advice = "Promote this model" if comparison.promote else "Keep the old model"
+    gain = comparison.new - comparison.old
+    low, high = comparison.gain_interval
+    if low > 0:
+        standing = "better"
+    elif high < 0:
+        standing = "worse"
+    else:
+        standing = "not clearly different"
+    return (
+        f"{advice}: this one is {standing}. "
+        f"Its average precision is {comparison.new:.3f} against {comparison.old:.3f}, "
+        f"a gain of {gain:+.3f} (95% interval {low:+.3f} to {high:+.3f})."
+    )

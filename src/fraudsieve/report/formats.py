@@ -1,0 +1,32 @@
+"""How shares, rates, periods and lists of names are written."""
+
+from collections.abc import Sequence
+
+from fraudsieve.evaluation.results import Part
+
+_NAMES_SHOWN = 12
+
+
+def percent(share: float | None) -> str:
+    """Write a share in percent, to one decimal."""
+    return "n/a" if share is None else f"{share:.1%}"
+
+
+def rate(count: float) -> str:
+    """Write a count that need not be whole, such as alerts a day."""
+    if count >= 100 or count == int(count):
+        return f"{count:,.0f}"
+    return f"{count:.3g}"
+
+
+def period(part: Part) -> str:
+    """Write when a part of the log starts and ends, or nothing if it has no times."""
+    return f"{part.start} to {part.end}" if part.start else ""
+
+
+def first_names(names: Sequence[str]) -> str:
+    """List the first dozen names, and count the rest."""
+    text = ", ".join(names[:_NAMES_SHOWN]) or "none"
+    if len(names) > _NAMES_SHOWN:
+        text += f" and {len(names) - _NAMES_SHOWN} more"
+    return text
