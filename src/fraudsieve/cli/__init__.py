@@ -1,10 +1,9 @@
-"""The `fraudsieve` command: its exit statuses, progress and errors."""
+"""The `fraudsieve` command: running a command line, and turning its end into an exit status."""
 
 import gc
-import logging
 import os
 import sys
-import time
+import traceback
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -12,14 +11,15 @@ from cyclopts import CycloptsError
 
 from fraudsieve.card_numbers import mask
 from fraudsieve.cli.commands import app
+from fraudsieve.cli.progress import showing_progress
+from fraudsieve.cli.signals import Terminated, interrupt_behind, raising_on_sigterm
+from fraudsieve.cli.status import ExitStatus
 from fraudsieve.errors import InputError
 from fraudsieve.messages import Interface
 
-BAD_INPUT = 2
-INTERRUPTED = 130
-
 
 def main() -> NoReturn:
+    """Run the process's command line, and exit with its status."""
     # Importing Numba and Polars makes many lasting objects, which the collector need not walk.
     gc.set_threshold(200_000)
     # By default LightGBM's idle threads spin so long that one other busy process stalls training.
@@ -29,40 +29,41 @@ def main() -> NoReturn:
     sys.exit(status)
 
 
-def run(arguments: Sequence[str]) -> int:
+def run(arguments: Sequence[str]) -> ExitStatus:
     """Run one command line, with results on standard output and progress on standard error."""
-    progress, logger = _Progress(), logging.getLogger("fraudsieve")
-    logger.setLevel(logging.INFO)
-    logger.addHandler(progress)
-    status = 0
+    try:
+        with raising_on_sigterm(), showing_progress():
+            return _dispatch(arguments)
+    except SystemExit:  # which is how `serve` stops
+        raise
+    except BaseException as error:  # a Polars panic is not an Exception
+        return _report_failure(error)
+
+
+def _dispatch(arguments: Sequence[str]) -> ExitStatus:
+    status: ExitStatus | None = None
     try:
         status = app(
-            arguments,
-            exit_on_error=False,
-            print_error=False,
-            result_action="return_value",
+            arguments, exit_on_error=False, print_error=False, result_action="return_value"
         )
         sys.stdout.flush()
-    except BrokenPipeError:  # as under `| head`
+    except BrokenPipeError:  # as under `| head`: what is left to print goes nowhere
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except InputError as error:
+    return status or ExitStatus.SUCCESS
+
+
+def _report_failure(error: BaseException) -> ExitStatus:
+    """Tell the user what stopped the command, and choose the exit status."""
+    interrupt = interrupt_behind(error)
+    if isinstance(interrupt, Terminated):
+        return ExitStatus.TERMINATED
+    if interrupt is not None:
+        return ExitStatus.INTERRUPTED
+    if isinstance(error, InputError):
         print(f"error: {error.message.spelled(Interface.COMMAND)}", file=sys.stderr)
-        return BAD_INPUT
-    except (CycloptsError, OSError) as error:
+        return ExitStatus.BAD_INPUT
+    if isinstance(error, CycloptsError | OSError):
         print(f"error: {mask(str(error))}", file=sys.stderr)
-        return BAD_INPUT
-    except KeyboardInterrupt:
-        return INTERRUPTED
-    finally:
-        logger.removeHandler(progress)
-    return status or 0
-
-
-class _Progress(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__()
-        self.start = time.monotonic()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        message = "".join(filter(str.isprintable, record.getMessage()))
-        print(f"[{time.monotonic() - self.start:5.1f} s] {mask(message)}", file=sys.stderr)
+        return ExitStatus.BAD_INPUT
+    print(mask("".join(traceback.format_exception(error))), end="", file=sys.stderr)
+    return ExitStatus.CRASH

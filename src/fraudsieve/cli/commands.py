@@ -12,7 +12,7 @@ import fraudsieve
 from fraudsieve.cli.options import (
     OUTPUT,
     SEED,
-    ClusterAt,
+    ClusterAddress,
     ColumnOptions,
     DataPaths,
     GoalOptions,
@@ -25,7 +25,16 @@ from fraudsieve.cli.options import (
     Seed,
     settings_of,
 )
-from fraudsieve.cli.output import check_report, check_table, show, train_line, write, wrote
+from fraudsieve.cli.output import (
+    LiveLeaderboard,
+    check_report_path,
+    check_table_path,
+    log_written,
+    show,
+    train_line,
+    write_rows,
+)
+from fraudsieve.cli.status import ExitStatus
 from fraudsieve.messages import Interface
 
 logger = logging.getLogger(__name__)
@@ -37,8 +46,6 @@ app = App(
     default_parameter=Parameter(negative=(), show_default=False),
 )
 app.register_install_completion_command()
-
-KEEP_THE_OLD, DRIFT = 1, 3  # exit statuses
 
 
 @app.command(sort_key=0)
@@ -81,7 +88,7 @@ def train(
     recipe: RecipeOptions | None = None,
     labels: Labels = None,
     like: Path | None = None,
-    cluster: ClusterAt = None,
+    cluster: ClusterAddress = None,
     seed: Annotated[int | None, SEED] = None,
     json: Json = False,
 ) -> None:
@@ -97,13 +104,12 @@ def train(
     from fraudsieve.detector import Detector, persistence
 
     persistence.check_destination(output)
-    settings: dict[str, Any] = (
-        settings_of(hints) | settings_of(goal) | settings_of(recipe) | {"seed": seed}
-    )
-    settings = {name: value for name, value in settings.items() if value is not None}
+    options = settings_of(hints) | settings_of(goal) | settings_of(recipe) | {"seed": seed}
+    settings: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     detector = Detector.like(like, **settings) if like else Detector(**settings)
     with fraudsieve.Cluster(cluster) if cluster else nullcontext() as workers:
-        detector.fit(data, labels=labels, cluster=workers).save(output, interface=Interface.COMMAND)
+        detector.fit(data, labels=labels, cluster=workers)
+        detector.save(output, interface=Interface.COMMAND)
     show(detector.summary_, json)
     logger.info("Saved the model. Its report is %s", output / persistence.REPORT)
 
@@ -118,7 +124,7 @@ def score(
     past: HistoryOptions | None = None,
     keep: list[str] | None = None,
     alerts_only: bool = False,
-    cluster: ClusterAt = None,
+    cluster: ClusterAddress = None,
 ) -> None:
     """Give each payment a score, a decision and, for an alert, its reasons.
 
@@ -131,13 +137,14 @@ def score(
     alerts_only
         Write only the alerts, by falling expected loss.
     """
-    check_table(output, data + (past.files if past else []))
+    check_table_path(output, data + (past.files if past else []))
     options: dict[str, Any] = settings_of(past) | {"keep": keep or (), "alerts_only": alerts_only}
     if cluster is None:
-        write(fraudsieve.load(model).score(data, **options), output)
+        write_rows(fraudsieve.load(model).score(data, **options), output)
         return
     with fraudsieve.Cluster(cluster) as workers:
-        wrote(workers.score(model, data, output or "", **options), output)
+        rows = workers.score(model, data, output or "", **options)
+        log_written(rows, output)
 
 
 @app.command(sort_key=4)
@@ -152,7 +159,7 @@ def evaluate(
     labels_complete: bool = False,
     report: Report = None,
     json: Json = False,
-) -> int:
+) -> ExitStatus:
     """Hold a model's scores against later payments' labels, and their features against training.
 
     Parameters
@@ -164,14 +171,16 @@ def evaluate(
     labels_complete
         Judge the last days too, although they look as if chargebacks were still to come.
     """
-    check_report(report)
+    check_report_path(report)
     result = fraudsieve.load(model).evaluate(
         data, **settings_of(past), against=against, labels_complete=labels_complete
     )
     show(result, json, report)
     if result.against and not result.against.promote:
-        return KEEP_THE_OLD
-    return DRIFT if fail_on_drift and result.drift and result.drift.found else 0
+        return ExitStatus.KEEP_OLD_MODEL
+    if fail_on_drift and result.drift and result.drift.found:
+        return ExitStatus.DRIFT
+    return ExitStatus.SUCCESS
 
 
 @app.command(sort_key=5)
@@ -213,9 +222,9 @@ def serve(
     port
         Default: 8000. With 0, any free one.
     """
-    from fraudsieve.serve.process import serve
+    from fraudsieve.serve import process
 
-    serve(model, state, host=host, port=port, **settings_of(past))
+    process.serve(model, state, host=host, port=port, **settings_of(past))
 
 
 @app.command(sort_key=7)
@@ -229,8 +238,8 @@ def export(state: Path, /, *, output: Annotated[Path, OUTPUT]) -> None:
     output
         A .csv or .parquet file.
     """
-    check_table(output, [])
-    write(fraudsieve.export(state), output)
+    check_table_path(output, [])
+    write_rows(fraudsieve.export(state), output)
 
 
 @app.command(sort_key=8)
@@ -241,7 +250,7 @@ def features(
     output: Annotated[Path, OUTPUT],
     hints: ColumnOptions = None,
     labels: Labels = None,
-    cluster: ClusterAt = None,
+    cluster: ClusterAddress = None,
 ) -> None:
     """Write the behaviour features, for use in other tools.
 
@@ -250,12 +259,13 @@ def features(
     output
         A .csv or .parquet file.
     """
-    check_table(output, data + (labels or []))
+    check_table_path(output, data + (labels or []))
     if cluster is None:
-        write(fraudsieve.build_features(data, labels=labels, **settings_of(hints)), output)
+        write_rows(fraudsieve.build_features(data, labels=labels, **settings_of(hints)), output)
         return
     with fraudsieve.Cluster(cluster) as workers:
-        wrote(workers.build_features(data, output, labels=labels, **settings_of(hints)), output)
+        rows = workers.build_features(data, output, labels=labels, **settings_of(hints))
+        log_written(rows, output)
 
 
 @app.command(sort_key=9)
@@ -271,17 +281,10 @@ def compare(
     json: Json = False,
 ) -> None:
     """Measure every method on one split, and print the command that trains the best."""
-    from fraudsieve.evaluation.results import Entry
-    from fraudsieve.report.leaderboard import HEADER, entry_text
-
-    def announce(entry: Entry) -> None:
-        print(f"{HEADER}\n" * (entry.name == "flag nothing") + entry_text(entry), file=sys.stderr)
-
-    settings: dict[str, Any] = dict(
-        settings_of(hints), **settings_of(goal), labels=labels, seed=seed
-    )
-    check_report(report)
-    board = fraudsieve.compare(data, on_entry=announce, **settings)
+    check_report_path(report)
+    settings: dict[str, Any] = settings_of(hints) | settings_of(goal)
+    settings.update(labels=labels, seed=seed)
+    board = fraudsieve.compare(data, on_entry=LiveLeaderboard().add, **settings)
     show(board, json, report)
     if board.winner and board.winner.recipe:
         line = train_line(data, settings | board.winner.recipe)
@@ -308,7 +311,7 @@ def reproduce(
     quick
         A shorter run, with smaller forests and searches. The output says so.
     """
-    check_report(report)
+    check_report_path(report)
     show(fraudsieve.reproduce(paper, data, quick=quick, seed=seed), json, report)
 
 
@@ -327,5 +330,5 @@ def simulate(
     days
         Over how many days. Default: 150.
     """
-    check_table(output, [])
-    write(fraudsieve.simulate(rows, days=days, seed=seed), output)
+    check_table_path(output, [])
+    write_rows(fraudsieve.simulate(rows, days=days, seed=seed), output)

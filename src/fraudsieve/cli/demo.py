@@ -15,44 +15,55 @@ from fraudsieve.messages import Interface
 from fraudsieve.report.printable import PrintableSummary
 
 _MARKER = ".fraudsieve-demo"
+_HISTORY = "history.csv"
+_LAST_WEEK = "week.csv"
+_MODEL = "model"
+_ALERTS = "alerts.csv"
 
 logger = logging.getLogger(__name__)
 
 
 def run_demo(folder: Path, seed: int) -> tuple[PrintableSummary, str]:
-    """The training summary, and a text that says what to look at next."""
-    if (
-        folder.exists()
-        and not (folder / _MARKER).exists()
-        and (folder.is_file() or any(folder.iterdir()))
-    ):
-        raise InputError(f"{folder} exists and is not an earlier demo. Choose another with -o.")
-    history, week, model, alerts = (
-        folder / n for n in ("history.csv", "week.csv", "model", "alerts.csv")
-    )
+    """Simulate, train and score. Return the training summary, and what to look at next."""
+    _check_folder(folder)
+    history = folder / _HISTORY
+    last_week = folder / _LAST_WEEK
 
     logger.info("Simulating payments")
-    log = fraudsieve.simulate(seed=seed)
-    is_new = pl.col("time") > pl.col("time").max() - timedelta(days=7)
+    payments = fraudsieve.simulate(seed=seed)
+    is_last_week = pl.col("time") > pl.col("time").max() - timedelta(days=7)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _MARKER).touch()
-    write_table(log.filter(~is_new), history)
-    write_table(log.filter(is_new), week)
+    write_table(payments.filter(~is_last_week), history)
+    write_table(payments.filter(is_last_week), last_week)
 
     detector = fraudsieve.Detector(label_delay="7d", seed=seed).fit(history)
-    detector.save(model, interface=Interface.COMMAND)
-    queue = detector.score(week, history=history, keep=["card_id", "amount"], alerts_only=True)
-    write_table(queue, alerts)
+    detector.save(folder / _MODEL, interface=Interface.COMMAND)
+    queue = detector.score(last_week, history=history, keep=["card_id", "amount"], alerts_only=True)
+    write_table(queue, folder / _ALERTS)
+    return detector.summary_, _next_steps(folder, queue)
 
-    first = [
-        f"  {row['amount']:>8}  {row['reasons']}" for row in queue.head(3).iter_rows(named=True)
-    ]
-    evaluate = ["fraudsieve", "evaluate", str(model), str(week), "--history", str(history)]
+
+def _check_folder(folder: Path) -> None:
+    """Refuse to write among files that an earlier demo did not make."""
+    if not folder.exists() or (folder / _MARKER).exists():
+        return
+    if folder.is_file() or any(folder.iterdir()):
+        raise InputError(f"{folder} exists and is not an earlier demo. Choose another with -o.")
+
+
+def _next_steps(folder: Path, queue: pl.DataFrame) -> str:
+    most_urgent = queue.head(3).select("amount", "reasons").rows()
+    model = folder / _MODEL
+    evaluate = ["fraudsieve", "evaluate", model, folder / _LAST_WEEK]
+    evaluate += ["--history", folder / _HISTORY]
     lines = [
-        f"\nThe last week raised {len(queue):,} alerts. The most urgent, with their amounts:",
-        *first,
-        f"\nReport:        {model / persistence.REPORT}",
-        f"Review queue:  {alerts}",
-        f"Try next:      {shlex.join(evaluate)}",
+        "",
+        f"The last week raised {len(queue):,} alerts. The most urgent, with their amounts:",
+        *(f"  {amount:>8}  {reasons}" for amount, reasons in most_urgent),
+        "",
+        f"Report:        {model / persistence.REPORT}",
+        f"Review queue:  {folder / _ALERTS}",
+        f"Try next:      {shlex.join(map(str, evaluate))}",
     ]
-    return detector.summary_, "\n".join(lines)
+    return "\n".join(lines)

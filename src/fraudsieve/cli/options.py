@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from fraudsieve.settings import Goal, Hints, Recipe
+from fraudsieve.settings import Goal, Hints
 
 DataPaths = Annotated[
     list[Path],
     Parameter(help="CSV (plain, gz, zst), xlsx, Parquet or JSON Lines files, or folders of them."),
 ]
 ModelFolder = Annotated[Path, Parameter(help="The folder that train wrote.")]
-ColumnOptions = Annotated[Hints | None, Parameter(name="*", group="ColumnOptions")]
+ColumnOptions = Annotated[Hints | None, Parameter(name="*", group="Columns")]
 GoalOptions = Annotated[Goal | None, Parameter(name="*", group="Goal")]
 Labels = Annotated[
     list[Path] | None,
@@ -22,7 +22,7 @@ Labels = Annotated[
 Json = Annotated[bool, Parameter(help="Print the result as JSON.")]
 SEED = Parameter(help="The same seed gives the same result. Default: 0.")
 Seed = Annotated[int, SEED]
-ClusterAt = Annotated[
+ClusterAddress = Annotated[
     str | None,
     Parameter(help="The address of a Dask scheduler, to run on its workers from and to Parquet."),
 ]
@@ -49,13 +49,26 @@ class HistoryOptions:
 
     @property
     def files(self) -> list[Path]:
+        """Every path that these options name."""
         return (self.history or []) + (self.labels or [])
 
 
-@Parameter(name="*", group="RecipeOptions")
+@Parameter(name="*", group="Method")
 @dataclass(kw_only=True)
 class RecipeOptions:
-    __doc__ = Recipe.__doc__  # which these mirror, but such that --like sees which were given
+    """The fields of a `Recipe`, each None unless it is given, so that --like can fill it in.
+
+    Parameters
+    ----------
+    method
+        boosted (the default), forest, tree, logistic, knn, lda, recall-rule or deep.
+    reading
+        Of the recall rule: prose (the default) or pseudocode.
+    balance
+        How to resample the rows to fit on: none, smote, tomek, bcb-smote or tomek-bcb-smote.
+    select
+        How to search for a subset of the features: none, genetic or exhaustive.
+    """
 
     method: str | None = None
     reading: str | None = None
@@ -64,4 +77,5 @@ class RecipeOptions:
 
 
 def settings_of(options: Hints | Goal | RecipeOptions | HistoryOptions | None) -> dict[str, Any]:
+    """Turn a group of options into the keywords that the Python API takes."""
     return asdict(options) if options else {}

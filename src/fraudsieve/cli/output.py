@@ -1,4 +1,7 @@
-"""Where the commands' results go, and checking that before any long work."""
+"""Where the commands' results go, and checking that before any long work.
+
+Modules that need Polars are imported where they are used, so that `--help` answers at once.
+"""
 
 import logging
 import shlex
@@ -8,59 +11,82 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fraudsieve.io.atomic import replacing
-from fraudsieve.messages import Interface
+from fraudsieve.messages import Interface, Option
 from fraudsieve.settings import Recipe
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from fraudsieve.evaluation.results import Entry
     from fraudsieve.report.printable import Printable
 
-_TABLES = (".csv", ".parquet")
+_TABLE_SUFFIXES = (".csv", ".parquet")
+_REPORT_SUFFIXES = (".html", ".htm")
 
 logger = logging.getLogger(__name__)
 
 
-def train_line(data: list[Path], settings: dict[str, Any]) -> str:
-    words = ["fraudsieve", "train", *map(str, data), "-o", "model"]
-    defaults = asdict(Recipe()) | {"seed": 0}
-    for name, value in settings.items():
-        if value is not None and value != defaults.get(name):
-            for item in value if isinstance(value, list | tuple) else [value]:
-                words += [f"--{name.replace('_', '-')}", str(item)]
-    return shlex.join(words)
+def check_report_path(report: Path | None) -> None:
+    """Refuse a path that a page cannot be written to."""
+    from fraudsieve.io.write import check_destination
+
+    if report:
+        check_destination(report, _REPORT_SUFFIXES)
+
+
+def check_table_path(output: Path | None, inputs: list[Path]) -> None:
+    """Refuse a path that a table cannot be written to, or that is one of the inputs."""
+    from fraudsieve.io.write import check_destination
+
+    if output:
+        check_destination(output, _TABLE_SUFFIXES, inputs)
 
 
 def show(result: "Printable", json: bool, report: Path | None = None) -> None:
+    """Print a result as text or JSON, and write its page if `report` names a file."""
     if report:
         with replacing(report) as file:
             file.write(result.to_html(Interface.COMMAND).encode())
     print(result.to_json(Interface.COMMAND) if json else result.to_text(Interface.COMMAND))
 
 
-def check_report(report: Path | None) -> None:
-    from fraudsieve.io.write import check_destination
-
-    if report:
-        check_destination(report, (".html", ".htm"))
-
-
-def check_table(output: Path | None, inputs: list[Path]) -> None:
-    from fraudsieve.io.write import check_destination
-
-    if output:
-        check_destination(output, _TABLES, inputs)
-
-
-def write(frame: "pl.DataFrame", output: Path | None) -> None:
+def write_rows(frame: "pl.DataFrame", output: Path | None) -> None:
+    """Write a table to a file, or without one as CSV to standard output."""
     from fraudsieve.io.write import write_csv, write_table
 
     if output is None:
         write_csv(frame, sys.stdout.buffer)
     else:
         write_table(frame, output)
-        wrote(len(frame), output)
+        log_written(len(frame), output)
 
 
-def wrote(rows: int, output: Path | None) -> None:
+def log_written(rows: int, output: Path | None) -> None:
     logger.info("Wrote %s rows to %s", f"{rows:,}", output)
+
+
+class LiveLeaderboard:
+    """Prints each entry of `compare` on standard error as it finishes, under one header."""
+
+    def __init__(self) -> None:
+        self.has_header = False
+
+    def add(self, entry: "Entry") -> None:
+        from fraudsieve.report import leaderboard
+
+        if not self.has_header:
+            print(leaderboard.HEADER, file=sys.stderr)
+            self.has_header = True
+        print(leaderboard.entry_text(entry, Interface.COMMAND), file=sys.stderr)
+
+
+def train_line(data: list[Path], settings: dict[str, Any]) -> str:
+    """Write the command line that trains on the data with these settings, less the defaults."""
+    defaults = asdict(Recipe()) | {"seed": 0}
+    words = [shlex.join(["fraudsieve", "train", *map(str, data), "-o", "model"])]
+    for name, setting in settings.items():
+        if setting is None or setting == defaults.get(name):
+            continue
+        values = setting if isinstance(setting, list | tuple) else [setting]
+        words += [Option(name, str(value)).spelled(Interface.COMMAND) for value in values]
+    return " ".join(words)
