@@ -170,6 +170,6 @@ def test_the_whole_history_settles_its_dates_although_only_some_is_kept(
         for d in (2, 12)
     )
     table = periods.read_between(
-        *scan_tables(history), TimeColumn(("time",), format="%d/%m/%Y"), start, end
+        *scan_tables(history), TimeColumn(("time",), format="%Y-%m-%d"), start, end
     )
     assert len(table.frame) == past["time"].to_physical().is_between(start, end, "left").sum()

@@ -4,7 +4,8 @@ import polars as pl
 import pytest
 
 from fraudsieve import InputError
-from fraudsieve.io.times import TimeColumn, read_times
+from fraudsieve.io.tables import CellError
+from fraudsieve.io.times import TimeColumn, label_known_at, read_times
 from fraudsieve.payments.loading import load_log
 from fraudsieve.settings import Hints
 
@@ -43,14 +44,14 @@ def test_the_same_instants_however_they_are_written(columns):
 
 def test_day_against_month_is_never_guessed():
     unsettled = {"date": ["01/05/19", "02/05/19"]}
-    with pytest.raises(InputError, match="--time-format"):
+    with pytest.raises(InputError, match="time_format"):
         seconds(unsettled)
     first, second = seconds(unsettled, time_format="%d/%m/%y")
     assert second - first == 86_400
 
 
 def test_a_year_in_front_is_not_taken_for_a_day():
-    with pytest.raises(InputError, match="--time-format"):
+    with pytest.raises(InputError, match="time_format"):
         seconds({"date": ["19-04-30", "19-05-01"]})
 
 
@@ -61,7 +62,7 @@ def test_a_remembered_format_reads_one_row_and_iso_too():
 
 
 def test_a_counted_time_needs_its_unit():
-    with pytest.raises(InputError, match="--time-unit"):
+    with pytest.raises(InputError, match="time_unit"):
         seconds({"step": [0, 1, 2]})
     assert seconds({"step": [0, 1, 2]}, time_unit="h") == [0, 3600, 7200]
 
@@ -74,6 +75,51 @@ def test_a_bad_time_is_named_with_its_row(bad):
 
 def test_a_time_in_an_unknown_format_is_not_passed_over():
     written = {"time": ["30Apr2019:09:05:00", "01May2019:15:00:00"]}
-    with pytest.raises(InputError, match="--time-format"):
+    with pytest.raises(InputError, match="time_format"):
         seconds(written)
     assert seconds(written, time_format="%d%b%Y:%H:%M:%S") == SECONDS
+
+
+def read(cells, known_format):
+    time_column = TimeColumn(("time",), format=known_format)
+    return (read_times(pl.DataFrame({"time": cells}), time_column) // 1_000_000).to_list()
+
+
+@pytest.mark.parametrize(
+    ("known_format", "turned_round"),
+    [
+        ("%d/%m/%Y", ["04/13/2025", "04/14/2025"]),
+        ("%d/%m/%Y", ["04/12/2025", "04/13/2025"]),
+        ("%d/%m/%Y %H:%M", ["04-13-25 10:00"]),
+        ("%m/%d/%y", ["13.04.2025"]),
+        ("%Y-%d-%m", ["2025-04-13"]),
+    ],
+)
+def test_a_known_format_is_never_turned_round(known_format, turned_round):
+    with pytest.raises(CellError, match="is not a time like"):
+        read(turned_round, known_format)
+
+
+@pytest.mark.parametrize(
+    "cell", ["2019-05-01 15:00", "2019/05/01 15:00", "01-May-19 15:00", "01.05.2019 15:00:00"]
+)
+def test_a_format_that_cannot_turn_the_known_one_round_is_read(cell):
+    assert read([cell], "%d/%m/%y") == SECONDS[1:]
+
+
+def test_a_format_with_the_year_first_lets_another_file_settle_its_own():
+    assert read(["4/30/2019 09:05", "5/1/2019 15:00"], "%Y-%m-%d") == SECONDS
+    with pytest.raises(CellError, match="no row settles it"):
+        read(["5/1/2019 15:00"], "%Y-%m-%d")
+
+
+def test_an_hour_alone_is_not_taken_for_a_year_or_minutes():
+    assert seconds({"time": ["4/30/2019 9", "5/1/2019 15"]}) == [SECONDS[0] - 300, SECONDS[1]]
+
+
+def test_a_label_at_midnight_counts_from_the_end_of_its_day():
+    dated = TimeColumn(("reported",), format="%Y-%m-%d")
+    end_of_day = 86_400_000_000 - 1
+    assert label_known_at(0, dated) == end_of_day
+    assert label_known_at(pl.Series([0, 1, None]), dated).to_list() == [end_of_day, 1, None]
+    assert label_known_at(0, TimeColumn(("reported",), unit="s")) == 0

@@ -1,205 +1,209 @@
-"""Reading a column as text, numbers, labels or entity keys, however it was stored."""
+"""Reading a column as text, categories, entity keys, labels or numbers, however it was stored.
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import NamedTuple
+The rules stand in `cell_rules`, and run once for each distinct cell. Polars takes a shortcut only
+for cells whose shape leaves nothing to decide.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from functools import partial
 
 import polars as pl
 
-from fraudsieve.errors import InputError
+from fraudsieve.io import cell_rules
+from fraudsieve.io.cell_rules import Problem, RuleError
+from fraudsieve.io.tables import CellError as CellError
+from fraudsieve.io.tables import Table as Table
+from fraudsieve.io.tables import located as located
+from fraudsieve.io.tables import refuse as refuse
 
-BLANKS = ["", "-", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", r"\n"]
-_FRAUD = ["1", "1.0", "true", "t", "yes", "y", "fraud", "fraudulent", "chargeback"]
-_GENUINE = ["0", "0.0", "false", "f", "no", "n", "legit", "legitimate", "genuine", "normal", "ok"]
-_GENUINE += ["valid", "not fraud", "not_fraud", "non-fraud", "non_fraud", "no fraud", "nonfraud"]
-_LABELS = dict.fromkeys(_FRAUD, 1) | dict.fromkeys(_GENUINE, 0)
-
-_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|[A-Z]{3}\s|\s[A-Z]{3}|kr\.?|zł|Kč|Fr\.)"
-_GROUPED = {
-    ".": r"^[-+]?(?:[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}|\d*)(?:\.\d*)?(?:[eE][-+]?\d+)?$",
-    ",": r"^[-+]?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d*)(?:,\d*)?(?:[eE][-+]?\d+)?$",
+_WORDING = {
+    Problem.NOT_A_NUMBER: "is not a number like the others. Correct the cell, or leave it blank.",
+    Problem.UNCLEAR_DECIMAL_MARK: (
+        "may hold thousands or decimals. Save the column without thousands separators."
+    ),
+    Problem.LOST_DIGITS: (
+        "has lost digits, as long numbers do in a spreadsheet. Export the column as text."
+    ),
+    Problem.NOT_A_LABEL: (
+        "is not a label. Use 1/0, true/false, yes/no or fraud/legit, and blank for unknown."
+    ),
 }
 
-
-class Table(NamedTuple):
-    """One file or frame. `name` is what messages call it."""
-
-    name: str
-    frame: pl.DataFrame
-    rows: pl.Series | None = None
-    """Which of the file's rows these are, unless they are all."""
-    reach: int | None = None
-    """The file's last time, where later rows were not read."""
-    times: pl.Series | None = None
-    """The payments' times, once read. Only the whole file can settle how they are written."""
-
-    def where(self, wanted: pl.Series) -> "Table":
-        if wanted.all():
-            return self
-        rows = wanted.arg_true() if self.rows is None else self.rows.filter(wanted)
-        times = None if self.times is None else self.times.filter(wanted)
-        return self._replace(frame=self.frame.filter(wanted), rows=rows, times=times)
-
-    def part(self, start: int, length: int) -> "Table":
-        frame = self.frame.slice(start, length)
-        rows = pl.int_range(start, start + len(frame), eager=True)
-        rows = rows if self.rows is None else self.rows.slice(start, length)
-        times = None if self.times is None else self.times.slice(start, length)
-        return self._replace(frame=frame, rows=rows, times=times)
-
-    def require(self, names: Iterable[str]) -> None:
-        if missing := [repr(name) for name in names if name not in self.frame.columns]:
-            raise InputError(
-                f"{self.name} lacks the column{'s' * (len(missing) > 1)} "
-                f"{', '.join(missing[:10])}. Add it, or train with --ignore."
-            )
+_LARGEST_EXACT_FLOAT32 = 2**24
+_ASCII_WITHOUT_POINT = r"^[ -\-/-~]*$"
 
 
-class CellError(Exception):
-    """A cell that cannot be read. `located` adds the file's name."""
-
-    def __init__(self, column: pl.Series, row: int, problem: str) -> None:
-        self.column, self.row, self.problem = column, row, problem
-
-
-@contextmanager
-def located(*parts: Table) -> Iterator[None]:
-    """Report a bad cell of these tables, taken one under another, by file, column and row."""
-    try:
-        yield
-    except CellError as error:
-        row = error.row
-        for name, frame, rows, *_ in parts:
-            if row < len(frame):
-                value = error.column[error.row]
-                cell = "a blank" if value is None else repr(str(value)[:60])
-                number = row if rows is None else rows[row]
-                place = f"{name}, column {error.column.name!r}, row {number + 1:,}"
-                raise InputError(f"{place}: {cell} {error.problem}") from None
-            row -= len(frame)
-        raise
+def _clear_number(thousands: str, mark: str) -> str:
+    """Make the pattern of numbers that show their decimal mark, such as -$1,234.50 or 12,50 €."""
+    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands}][0-9]{{3}})+)"
+    fraction = "(?:[0-9]{1,2}|[0-9]{4,})"
+    return f"^-?(?:[$€£] ?|[A-Z]{{3}} )?{whole}[{mark}]{fraction}(?: ?[$€£]| [A-Z]{{3}})?$"
 
 
-def refuse(column: pl.Series, bad: pl.Series, problem: str) -> None:
-    """Raise for the first cell that is marked bad."""
-    if bad.any():
-        raise CellError(column, bad.arg_true()[0], problem)
+_CLEAR_NUMBERS = {".": _clear_number(", ", "."), ",": _clear_number(". ", ",")}
 
 
 def where(keep: pl.Series, column: pl.Series) -> pl.Series:
-    """The column, blank wherever `keep` is not true."""
+    """Blank the column wherever `keep` is not true."""
     return pl.select(pl.when(keep).then(column)).to_series()
 
 
+def apply_rule(
+    rule: Callable[[str], object],
+    column: pl.Series,
+    shortcut: pl.Series,
+    wording: Mapping[Problem, str] = _WORDING,
+) -> pl.Series:
+    """Fill the gaps that a shortcut has left, by applying a rule to each distinct cell there.
+
+    Parameters
+    ----------
+    rule
+        Reads one cell, or raises `RuleError`.
+    column
+        The cells, as text.
+    shortcut
+        The result so far, with null for each cell that is left to the rule.
+    wording
+        What a `CellError` says about each problem.
+    """
+    if shortcut.null_count() == column.null_count():
+        return shortcut.alias(column.name)
+    pending = where(shortcut.is_null(), column)
+    distinct = pending.drop_nulls().unique(maintain_order=True)
+    results = []
+    for cell in distinct.to_list():
+        try:
+            results.append(rule(cell))
+        except RuleError as error:
+            row = (column == cell).arg_true()[0]
+            raise CellError(column, row, wording[error.problem]) from None
+    by_rule = pending.replace_strict(
+        distinct, pl.Series(results, dtype=shortcut.dtype), default=None
+    )
+    return shortcut.fill_null(by_rule).alias(column.name)
+
+
+def blanks(length: int, dtype: type[pl.DataType]) -> pl.Series:
+    """Make a column that holds no value."""
+    return pl.repeat(None, length, dtype=dtype, eager=True)
+
+
 def text(column: pl.Series) -> pl.Series:
-    """Trimmed text, with every spelling of "no value" as null."""
+    """Read trimmed text, with every spelling of "no value" as null."""
     trimmed = column.cast(pl.String).str.strip_chars()
-    short = where(trimmed.str.len_bytes() <= 4, trimmed)
-    return where(~short.str.to_lowercase().is_in(BLANKS).fill_null(False), trimmed)
+    short = trimmed.filter(trimmed.str.len_bytes() <= cell_rules.LONGEST_BLANK).unique()
+    blank_spellings = [cell for cell in short.to_list() if cell_rules.text(cell) is None]
+    if not blank_spellings:
+        return trimmed
+    return where(~trimmed.is_in(blank_spellings), trimmed)
 
 
 def categories(column: pl.Series) -> pl.Series:
-    """Text in which 5411 and 5411.0 are one value, and so are True and TRUE."""
-    written = text(column).str.normalize("NFKC").str.to_lowercase()
-    return written.str.replace(r"^(-?\d+)\.0+$", "${1}")
+    """Read text in which 5411 and 5411.0 are one value, and so are True and TRUE."""
+    written = text(column)
+    simple = where(written.str.contains(_ASCII_WITHOUT_POINT), written)
+    return apply_rule(cell_rules.category, written, simple.str.to_lowercase())
 
 
 def keys(column: pl.Series) -> pl.Series:
-    """The entity key of each id: the same text whether it came as a number or as text."""
+    """Read the entity key of each id: the same text whether it came as a number or as text."""
     if column.dtype.is_integer():
         return column.cast(pl.String)
-    lost = "has lost digits, as long numbers do in a spreadsheet. Export the column as text."
     if column.dtype.is_float():
-        exact = 2**24 if column.dtype == pl.Float32 else 2**53
-        refuse(column, column.fill_nan(None).abs() > exact, lost)
-    key = text(column)
-    if not key.str.contains(r"^\d+[-., ][\d ]|^\d[eE]\+").any():
-        return key
-    refuse(column, key.str.contains(r"^\d(?:[.,]\d{0,13})?[eE]\+[1-9]\d$"), lost)
-    rounded = where(key.str.contains(r"^\d(?:\.\d+)?[eE]\+0?\d$"), key).cast(pl.Float64)
-    spaced = where(key.str.contains(r"^\d{4}(?:[ -]\d{3,6}){2,4}$"), key)
-    return (
-        rounded.cast(pl.String)
-        .fill_null(spaced.str.replace_all(r"[ -]", ""))
-        .fill_null(key)
-        .str.replace(r"^(\d+)\.0+$", "${1}")
-    )
-
-
-def try_labels(column: pl.Series) -> pl.Series:
-    """1 for fraud and 0 for genuine; null for a blank or any other value."""
-    return text(column).str.to_lowercase().replace_strict(_LABELS, default=None).cast(pl.Int8)
+        is_narrow = column.dtype == pl.Float32
+        largest = _LARGEST_EXACT_FLOAT32 if is_narrow else cell_rules.LARGEST_EXACT_FLOAT
+        refuse(column, column.fill_nan(None).abs() > largest, _WORDING[Problem.LOST_DIGITS])
+    written = text(column)
+    own_keys = where(~written.str.contains(cell_rules.RESPELT_ID), written)
+    return apply_rule(cell_rules.key, written, own_keys)
 
 
 def labels(column: pl.Series) -> pl.Series:
-    """1 for fraud, 0 for genuine and null for unknown."""
-    values = column.unique()
-    parsed = try_labels(values)
-    strange = values.filter(parsed.is_null() & text(values).is_not_null())
-    problem = "is not a label. Use 1/0, true/false, yes/no or fraud/legit, and blank for unknown."
-    refuse(column, column.is_in(strange.implode()), problem)
-    if column.is_empty():
+    """Read 1 for fraud, 0 for genuine and null for unknown."""
+    if column.dtype.is_integer() and column.is_between(0, 1).all():
         return column.cast(pl.Int8)
-    return column.replace_strict(values, parsed, return_dtype=pl.Int8)
+    return apply_rule(cell_rules.label, column.cast(pl.String), blanks(len(column), pl.Int8))
+
+
+def try_labels(column: pl.Series) -> pl.Series:
+    """Read labels, with null for a blank or any other value."""
+    written = text(column)
+    return apply_rule(_or_blank(cell_rules.label), written, blanks(len(column), pl.Int8))
+
+
+def numbers(column: pl.Series, usual_mark: str | None = None) -> pl.Series:
+    """Read numbers such as `1e+05`, `$1,234.50`, `1.234,50 €` and `(12.00)`.
+
+    `usual_mark` is the decimal mark to take where no cell settles it.
+    """
+    if column.dtype != pl.String:
+        return column.cast(pl.Float64).fill_nan(None)
+    if usual_mark != ",":
+        plain = column.cast(pl.Float64, strict=False)
+        if plain.null_count() == column.null_count():
+            return plain.fill_nan(None)
+    mark = decimal_mark(column) or usual_mark
+    rule = partial(cell_rules.number, mark=mark)
+    return apply_rule(rule, column, _clear_numbers(column, mark))
+
+
+def try_numbers(column: pl.Series, mark: str | None) -> pl.Series:
+    """Read numbers, with null for a blank or any other value."""
+    if column.dtype != pl.String:
+        return numbers(column)
+    rule = partial(cell_rules.number, mark=mark or ".")
+    return apply_rule(_or_blank(rule), column, _clear_numbers(column, mark or "."))
 
 
 def decimal_mark(column: pl.Series) -> str | None:
-    """The decimal mark that most cells settle, or None where no cell does."""
+    """Find the decimal mark that most cells show, or None where they settle none."""
     if column.dtype != pl.String:
         return None
-    if _plain(column) is not None:
-        return "." if column.str.contains(r"\.(?:\d{1,2}|\d{4,})$|^-?0\.").any() else None
-    bare = _bare(column)
-    point, comma = (bare.str.contains(_GROUPED[mark]) for mark in ".,")
-    lead = int(point.sum()) - int(comma.sum())
-    return None if lead == 0 else "." if lead > 0 else ","
+    votes: Counter[str | None] = Counter()
+    uncounted = column.drop_nulls()
+    for mark, shape in _CLEAR_NUMBERS.items():
+        is_clear = uncounted.str.contains(shape)
+        votes[mark] = int(is_clear.sum())
+        uncounted = uncounted.filter(~is_clear)
+        if votes[mark] > len(column) / 2:
+            return mark
+    marked = uncounted.filter(uncounted.str.contains("[.,]"))
+    for cell, count in marked.alias("cell").value_counts().iter_rows():
+        votes[cell_rules.decimal_mark(cell)] += count
+    if votes["."] == votes[","]:
+        return None
+    return "." if votes["."] > votes[","] else ","
 
 
 def looks_numeric(column: pl.Series) -> bool:
+    """Tell whether most of the first filled cells are numbers."""
     if column.dtype != pl.String:
         return column.dtype.is_numeric()
     sample = text(column.drop_nulls().head(200)).drop_nulls()
     return 2 * try_numbers(sample, decimal_mark(sample)).count() > len(sample)
 
 
-def try_numbers(column: pl.Series, mark: str | None) -> pl.Series:
-    """Numbers, with null for a blank or any other value."""
-    if column.dtype != pl.String:
-        return column.cast(pl.Float64).fill_nan(None)
-    if mark != "," and (plain := _plain(column)) is not None:
-        return plain.fill_nan(None)
-    bare = _bare(column)
-    digits = where(bare.str.contains(_GROUPED[mark or "."]), bare)
-    digits = digits.str.replace_all("." if mark == "," else ",", "", literal=True)
-    return digits.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+def _clear_numbers(column: pl.Series, mark: str | None) -> pl.Series:
+    """Read the cells that are plain numbers or that show this mark, and leave the rest null."""
+    plain = column.cast(pl.Float64, strict=False).fill_nan(None)
+    if mark == ",":
+        plain = where(~column.str.contains(".", literal=True), plain)
+    if mark is None or plain.null_count() == column.null_count():
+        return plain
+    clear = where(plain.is_null() & column.str.contains(_CLEAR_NUMBERS[mark]), column)
+    digits = clear.str.replace_all(f"[^-0-9{mark}]", "").str.replace(",", ".", literal=True)
+    return plain.fill_null(digits.cast(pl.Float64))
 
 
-def numbers(column: pl.Series, usual_mark: str | None = None) -> pl.Series:
-    """Numbers such as `1e+05`, `$1,234.50`, `1.234,50 €` and `(12.00)`.
+def _or_blank(rule: Callable[[str], object]) -> Callable[[str], object]:
+    """Make a rule that gives a blank where this one raises."""
 
-    `usual_mark` is the decimal mark to take where no cell settles it.
-    """
-    if column.dtype != pl.String:
-        return try_numbers(column, None)
-    if usual_mark != "," and (plain := _plain(column)) is not None:
-        return plain.fill_nan(None)
-    mark = decimal_mark(column) or usual_mark
-    parsed = try_numbers(column, mark)
-    problem = "is not a number like the others. Correct the cell, or leave it blank."
-    refuse(column, parsed.is_null() & text(column).is_not_null(), problem)
-    if mark is None:
-        problem = "may hold thousands or decimals. Save the column without thousands separators."
-        refuse(column, column.str.contains(r",|\.\d{3}\b"), problem)
-    return parsed
+    def lenient_rule(cell: str) -> object:
+        try:
+            return rule(cell)
+        except RuleError:
+            return None
 
-
-def _plain(column: pl.Series) -> pl.Series | None:
-    """The column as floats if every cell is a plain number, which is the quick and usual case."""
-    parsed = column.cast(pl.Float64, strict=False)
-    return parsed if parsed.null_count() == column.null_count() else None
-
-
-def _bare(column: pl.Series) -> pl.Series:
-    """Number text without currency and spaces, and with its minus sign in front."""
-    bare = text(column).str.replace_all(_CURRENCY + r"|[\s'\u2019]", "").str.replace("\u2212", "-")
-    return bare.str.replace(r"^\((.*)\)$|^(.*)-$", "-${1}${2}")
+    return lenient_rule

@@ -1,27 +1,35 @@
-"""Reading times: one format for a whole column, and never a guess between day and month."""
+"""Reading a column of times, in one format for the whole column.
 
-import re
+The rules stand in `time_rules`. Polars takes a shortcut for cells that follow a layout strictly.
+"""
+
 from datetime import datetime, timedelta
+from functools import partial
 from typing import TypeVar
 
 import msgspec
 import polars as pl
 
-from fraudsieve.durations import DAY, NEVER, SECOND, UNITS, YEAR
+from fraudsieve.durations import DAY, SECOND, UNITS
 from fraudsieve.errors import InputError
-from fraudsieve.io import cells
-
-ISO = "%Y-%m-%d"
-_ORDERS = ["%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%y %m %d"]
-_DATES = [order.replace(" ", mark) for order in _ORDERS for mark in "-/."]
-_DATES += ["%Y%m%d", "%Y %m %d", "%d-%b-%Y", "%d-%b-%y", "%d %B %Y", "%B %d, %Y", "%B %d %Y"]
-_CLOCKS = [" %H:%M:%S%.f", "T%H:%M:%S%.f", " %H:%M", "T%H:%M"]
-_CLOCKS += [clock + zone for clock in _CLOCKS for zone in ("%#z", " %#z", " UTC")]
-_CLOCKS += ["", " %I:%M:%S %p", " %I:%M %p", ", %H:%M:%S", ", %I:%M:%S %p", " %H %M %S", " %H %M"]
-_DATE_SHAPE = r"^(?:\d{1,4}[-/. ](?:\d\d?|[A-Za-z]{3,9})[-/. ]\d|[A-Za-z]{3,9} \d\d?,? \d{4})"
-_EPOCH_YEARS = (20 * YEAR, 130 * YEAR)  # 1990 to 2100
+from fraudsieve.io import cells, time_rules
+from fraudsieve.io.cell_rules import Problem
+from fraudsieve.io.tables import refuse
+from fraudsieve.io.time_formats import EARLIEST, LATEST, compile_format
+from fraudsieve.io.time_rules import DATE_FORMATS
+from fraudsieve.io.time_rules import ISO as ISO
+from fraudsieve.messages import Message, Option
 
 OneOrMany = TypeVar("OneOrMany", int, pl.Series)
+
+_CLOCKS = (" %H:%M:%S%.f", "T%H:%M:%S%.f", " %H:%M", "T%H:%M")
+_ZONES = ("", "%#z", " %#z", " UTC")
+_STRICT_ENDINGS = (
+    *(clock + zone for zone in _ZONES for clock in _CLOCKS),
+    *("", " %I:%M:%S %p", " %I:%M %p", ", %H:%M:%S", ", %I:%M:%S %p", " %H %M %S", " %H %M"),
+)
+_FEW_CELLS = 200  # which the rule reads sooner than a shortcut is found
+_FULL_TIME_OF_DAY = r"^[0-9]{2}:[0-9]{2}:[0-9.]{2,}$"
 
 
 class TimeColumn(msgspec.Struct, frozen=True):
@@ -33,81 +41,24 @@ class TimeColumn(msgspec.Struct, frozen=True):
 
     @property
     def name(self) -> str:
+        """The column's name, or the names of several with plus signs between them."""
         return "+".join(self.columns)
 
 
-def joined(frame: pl.DataFrame, clock: TimeColumn) -> pl.Series:
-    """The column, or the text of several side by side."""
-    if len(clock.columns) == 1:
-        return frame[clock.name]
-    parts = [
-        cells.text(frame[name]).str.replace(r" 00:00:00(?:\.0+)?$", "") for name in clock.columns
-    ]
-    if packed := re.search(r" (%H%M(?:%S)?)$", clock.format or ""):  # 2927 is 00:29:27
-        parts[-1] = parts[-1].str.zfill(len(packed[1]))
-    whole = pl.select(pl.concat_str(parts, separator=" ")).to_series()
-    return whole.str.replace(r"^(\S+|\d+ \d+ \d+) (\d\d?)$", "${1} ${2}:00").alias(clock.name)
-
-
-def looks_like_dates(column: pl.Series) -> bool:
-    if column.dtype.is_temporal():
-        return True
-    sample = cells.text(column.drop_nulls().head(200)).drop_nulls()
-    if column.dtype != pl.String or 2 * sample.str.contains(_DATE_SHAPE).sum() <= len(sample):
-        return False
-    return any(_readable(sample.head(5), date) for date in _DATES)
-
-
-def epoch_unit(values: pl.Series) -> str | None:
-    """The unit in which these numbers are all plausible times since 1970."""
-    for unit in ("s", "ms", "us", "ns"):
-        if values.count() and (values * UNITS[unit]).is_between(*_EPOCH_YEARS).all():
-            return unit
-    return None
-
-
-def find_format(column: pl.Series, remedy: str, like: str | None = None) -> str:
-    """The one date format that reads the whole column. `like` settles a tie."""
-    if column.dtype.is_temporal():
-        return ISO
-    written = cells.text(column)
-    values = written.drop_nulls().str.replace(r"(?:,? |T)\d\d?:.*", "").unique(maintain_order=True)
-    readings = {date: _parse(values, date) for date in _DATES if _readable(values.head(5), date)}
-    if not readings:
-        cells.refuse(column, written.is_not_null(), f"is in no known time format. {remedy}")
-        return ISO
-    fewest = min(times.null_count() for times in readings.values())
-    fits = {date: times for date, times in readings.items() if times.null_count() == fewest}
-    if like in fits:
-        return like
-    # Most dates with two-digit years can also be read year first, but then they span decades.
-    span = {date: times.to_numpy().max() - times.to_numpy().min() for date, times in fits.items()}
-    first, *others = fits
-    for other in others:
-        plausible = not other.startswith("%y") or span[other] < span[first]
-        if plausible and not fits[other].equals(fits[first]):
-            problem = f"can be read as {first} or as {other}, and no row settles it. {remedy}"
-            cells.refuse(column, written.is_not_null(), problem)
-    return first
-
-
 def read_times(frame: pl.DataFrame, clock: TimeColumn) -> pl.Series:
-    """Microseconds since 1970 (or since the log's own zero), with null for a blank."""
+    """Read microseconds since 1970 (or since the log's own zero), with null for a blank."""
     column = joined(frame, clock)
     if column.dtype.is_temporal():
         return column.cast(pl.Datetime("us")).to_physical()
-    if clock.unit and not looks_like_dates(column):
-        return _from_numbers(column, clock.unit)
-    if cells.looks_numeric(column) and (unit := epoch_unit(cells.try_numbers(column, "."))):
-        return _from_numbers(column, unit)
+    unit = _unit_of(column, clock)
+    if unit:
+        return _read_counts(column, unit)
     written = cells.text(column)
-    date = clock.format or ISO
-    if not _readable(written.drop_nulls().head(5), date):
-        date = find_format(column, "Write it as 2024-01-31 23:59:00.")
-    times = _parse(written, date)
-    problem = f"is not a time like the others ({date}). Correct the cell."
-    cells.refuse(column, times.is_null() & written.is_not_null(), problem)
-    return times
+    time_format = _format_of(written, clock.format or ISO)
+    rule = partial(time_rules.time_from_text, time_format=time_format)
+    problem = f"is not a time like the others ({time_format}). Correct the cell."
+    shortcut = read_strict_layouts(written, time_format)
+    return cells.apply_rule(rule, written, shortcut, {Problem.NOT_A_TIME: problem})
 
 
 def read_deadlines(frame: pl.DataFrame, clock: TimeColumn) -> pl.Series:
@@ -129,56 +80,149 @@ def label_known_at(time: OneOrMany, clock: TimeColumn) -> OneOrMany:
     return end_of_day if is_bare_date else time
 
 
+def joined(frame: pl.DataFrame, clock: TimeColumn) -> pl.Series:
+    """Give the time's column, or the text of its several columns side by side."""
+    if len(clock.columns) == 1:
+        return frame[clock.name]
+    parts = []
+    for place, name in enumerate(clock.columns):
+        rule = partial(
+            time_rules.time_part, place=place, parts=len(clock.columns), time_format=clock.format
+        )
+        written = frame[name].cast(pl.String)
+        complete = cells.where(written.str.contains(_FULL_TIME_OF_DAY), written)
+        parts.append(cells.apply_rule(rule, written, complete))
+    return pl.select(pl.concat_str(parts, separator=" ")).to_series().alias(clock.name)
+
+
+def looks_like_dates(column: pl.Series) -> bool:
+    """Tell whether most of the first filled cells are dates in a format that can be found."""
+    if column.dtype != pl.String:
+        return column.dtype.is_temporal()
+    sample = cells.text(column.drop_nulls().head(200)).drop_nulls()
+    if 2 * sample.str.contains(time_rules.DATE_SHAPE).sum() <= len(sample):
+        return False
+    return any(_starts_in_format(sample, date_format) for date_format in DATE_FORMATS)
+
+
+def epoch_unit(values: pl.Series) -> str | None:
+    """Find the unit in which these numbers are all plausible times since 1970."""
+    counts = values.drop_nulls().to_numpy()
+    if len(counts) == 0:
+        return None
+    unit = time_rules.epoch_unit(float(counts.min()))
+    return unit if unit == time_rules.epoch_unit(float(counts.max())) else None
+
+
+def find_format(column: pl.Series, remedy: str, like: str | None = None) -> str:
+    """Find the one date format that reads the whole column, or refuse it with the `remedy`.
+
+    `like` is the format to take where the dates fit several.
+    """
+    if column.dtype.is_temporal():
+        return ISO
+    written = cells.text(column)
+    formats = time_rules.fitting_formats(_distinct_dates(written), DATE_FORMATS, like)
+    return _only_format(written, formats, Message("is in no known time format. ", remedy), remedy)
+
+
 def check_format(written: str) -> None:
-    """Refuse a user's format that Polars cannot apply."""
+    """Refuse a user's format that has an unknown code, or only half of a time of day."""
     try:
+        compile_format(written)
         pl.Series(["0"]).str.to_datetime(written, strict=False)
-    except pl.exceptions.PolarsError:
-        example = "%d/%m/%Y %H:%M"
-        raise InputError(f"--time-format takes a form like {example}; got {written!r}.") from None
+    except (ValueError, pl.exceptions.PolarsError):
+        raise InputError(
+            Option("time_format"), f" takes a form like %d/%m/%Y %H:%M; got {written!r}."
+        ) from None
 
 
 def show(time: int) -> str:
-    """A moment as people write it. Times that count from the log's own zero read as `day 12`."""
+    """Write a moment as people do. Times that count from the log's own zero read as `day 12`."""
     moment = datetime(1970, 1, 1) + timedelta(seconds=int(time) // SECOND)
-    if 0 <= time < _EPOCH_YEARS[0] // 2:
+    if 0 <= time < time_rules.EARLIEST_EPOCH_TIME // 2:
         return f"day {time // DAY} {moment:%H:%M}"
     return f"{moment:%Y-%m-%d %H:%M}"
 
 
-def _from_numbers(column: pl.Series, unit: str) -> pl.Series:
+def read_strict_layouts(written: pl.Series, time_format: str) -> pl.Series:
+    """Read the cells that follow a layout to the letter, and leave the rest null.
+
+    A layout is the format, or ISO 8601, with one way to write the time of day.
+    """
+    times = cells.blanks(len(written), pl.Int64)
+    pending = written
+    for layout in _layouts(time_format):
+        if pending.count() <= _FEW_CELLS:
+            break
+        shape = compile_format(layout).strict_shape
+        sample = pending.gather_every(len(pending) // _FEW_CELLS)
+        if not sample.str.contains(shape).any():
+            continue
+        strict = cells.where(pending.str.contains(shape), pending)
+        parsed = strict.str.to_datetime(layout, strict=False, time_unit="us", cache=False)
+        micros = parsed.to_physical()
+        times = times.fill_null(cells.where(micros.is_between(EARLIEST, LATEST), micros))
+        pending = cells.where(times.is_null(), written)
+    return times
+
+
+def _layouts(time_format: str) -> list[str]:
+    if compile_format(time_format).is_date_alone:
+        layouts = [time_format + ending for ending in _STRICT_ENDINGS]
+    else:
+        layouts = [time_format]
+    if time_format != ISO and ISO in time_rules.other_formats(time_format):
+        layouts += [ISO + ending for ending in _STRICT_ENDINGS]
+    return layouts
+
+
+def _unit_of(column: pl.Series, clock: TimeColumn) -> str | None:
+    """Find the unit of a column that holds numbers. One that holds dates has none."""
+    if clock.unit:
+        return None if looks_like_dates(column) else clock.unit
+    if cells.looks_numeric(column):
+        return epoch_unit(cells.try_numbers(column, "."))
+    return None
+
+
+def _read_counts(column: pl.Series, unit: str) -> pl.Series:
     times = cells.numbers(column) * UNITS[unit]
-    problem = f"is out of range for a time in the unit {unit!r}. Check --time-unit."
-    cells.refuse(column, times.abs() > min(1000 * YEAR, NEVER), problem)
+    problem = Message(
+        f"is out of range for a time in the unit {unit!r}. Check ", Option("time_unit"), "."
+    )
+    refuse(column, times.abs() > LATEST, problem)
     return times.round().cast(pl.Int64)
 
 
-def _readable(sample: pl.Series, date: str) -> bool:
-    return any(_layout_of(value, date) for value in sample)
+def _format_of(written: pl.Series, known: str) -> str:
+    """Keep the known format if the column starts in it. Else find one that may stand in for it."""
+    first_cells = written.drop_nulls().head(5)
+    if any(time_rules.try_time_from_text(cell, known) is not None for cell in first_cells):
+        return known
+    formats = time_rules.fitting_formats(_distinct_dates(written), time_rules.other_formats(known))
+    remedy = "Write it as 2024-01-31 23:59:00."
+    return _only_format(
+        written, formats, f"is not a time like the log's ({known}). {remedy}", remedy
+    )
 
 
-def _layout_of(value: str, date: str) -> str | None:
-    """The full format of one cell: the date format, or ISO, and whichever time of day follows."""
-    cell = pl.Series([value])
-    is_whole = "%H" in date or "%I" in date or not {" ", ":"} & set(value)
-    clocks = [""] if is_whole else _CLOCKS
-    layouts = (date + clock for clock in clocks)
-    return next((layout for layout in layouts if not _apply(cell, layout).has_nulls()), None)
+def _only_format(written: pl.Series, formats: list[str], if_none: str, remedy: str) -> str:
+    """Give the one format that fits. With none or several, refuse the first filled cell."""
+    if written.count() == 0:
+        return ISO
+    if not formats:
+        refuse(written, written.is_not_null(), if_none)
+    if len(formats) > 1:
+        doubt = f"can be read as {formats[0]} or as {formats[1]}, and no row settles it. "
+        refuse(written, written.is_not_null(), Message(doubt, remedy))
+    return formats[0]
 
 
-def _apply(written: pl.Series, layout: str) -> pl.Series:
-    times = written.str.to_datetime(layout, strict=False, time_unit="us").to_physical()
-    return cells.where(times.is_between(-100 * YEAR, 1000 * YEAR), times)  # %Y reads "19" too
+def _distinct_dates(written: pl.Series) -> list[str]:
+    dates = written.str.extract(time_rules.DATE_PART, 0)
+    return dates.drop_nulls().unique(maintain_order=True).to_list()
 
 
-def _parse(written: pl.Series, date: str) -> pl.Series:
-    """Apply the date format, with as many forms of the time of day as the column holds."""
-    times = pl.Series(written.name, dtype=pl.Int64).extend_constant(None, len(written))
-    pending = written
-    while len(sample := pending.drop_nulls().head(5)):
-        layouts = (_layout_of(value, form) for value in sample for form in (date, ISO))
-        if (layout := next(filter(None, layouts), None)) is None:
-            break
-        times = times.fill_null(_apply(pending, layout))
-        pending = cells.where(times.is_null(), written)
-    return times
+def _starts_in_format(written: pl.Series, time_format: str) -> bool:
+    return any(compile_format(time_format).read(cell) is not None for cell in written.head(5))

@@ -1,37 +1,36 @@
-"""Reading one JSON value as a file's cell is read.
+"""Reading a column of a frame, or one value of a request, as its kind and format say.
 
-A value that needs no cleaning is taken as it stands. Any other goes through the files' own readers,
-which take a thousand times as long.
+Both go by the rules in `io.cell_rules` and `io.time_rules`, so a value reads as its cell does.
 """
 
 import math
 import re
 from collections.abc import Callable, Sequence
-from datetime import UTC, date, datetime, timedelta
-from functools import lru_cache, partial
-from typing import Any, cast
+from datetime import date
+from functools import partial
+from typing import Any
 
+import numpy as np
 import polars as pl
 
-from fraudsieve.durations import UNITS, YEAR
-from fraudsieve.io import cells, times
+from fraudsieve.io import cell_rules, cells, time_rules, times
+from fraudsieve.io.cell_rules import Problem, RuleError
 from fraudsieve.io.times import TimeColumn
 from fraudsieve.schema.roles import Column
 
 MAX_TEXT = 1000  # characters in one field
+_MAX_INTEGER = 10**38
 
 Reader = Callable[[Any], Any]
-"""Gives None for a blank, and raises `FieldError`."""
+"""Reads one value. It gives None for a blank, and raises `FieldError`."""
 
-_CLEAN = re.compile(r"[!-~](?:[ -~]*[!-~])?").fullmatch
-_RESPELT = re.compile(r"\d{4}(?:[ -]\d{3,6}){2,4}|[\d+]*[.,eE][\d.,eE+]*").fullmatch
-_DECIMAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?").fullmatch
-_ISO = re.compile(
-    r"(?:19|2[0-8])\d\d-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d(?:\.\d{1,6})?(?:Z|[+-]\d\d:[0-5]\d)?)?",
-    re.ASCII,
-).fullmatch
-_EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
-_EPOCH_IN_UTC = _EPOCH.replace(tzinfo=UTC)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_NOT_FINITE = "is not a finite number."
+_WORDING = {
+    Problem.NOT_A_NUMBER: "is not a number.",
+    Problem.UNCLEAR_DECIMAL_MARK: "may hold thousands or decimals.",
+    Problem.LOST_DIGITS: "has lost digits, as long numbers do in a spreadsheet.",
+}
 
 
 class FieldError(Exception):
@@ -58,117 +57,116 @@ def read_column(frame: pl.DataFrame, name: str, column: Column) -> pl.Series:
 
 
 def reader(column: Column) -> Reader:
+    """Make the function that reads single values of this column.
+
+    >>> reader(Column("number", ","))("1.234,50 €")
+    1234.5
+    """
     match column.kind:
         case "number":
             return partial(number, column)
+        case "category":
+            return category
+        case "text":
+            return text
+        case "identifier":
+            return identifier
         case "date":
-            return lambda value: moment(TimeColumn(("time",), format=column.format), [value])
-        case kind:
-            return {"identifier": identifier, "category": category, "text": text}[kind]
+            time_column = TimeColumn(("date",), format=column.format)
+            return lambda value: moment(time_column, [value])
 
 
-def number(column: Column, value: Any) -> float | None:
-    if type(value) is not float:
-        value = _plain(value)
-        if isinstance(value, str) and not (column.format != "," and _DECIMAL(value)):
-            value = _as_in_files(column, value)
-        if value is None:
-            return None
-        value = float(value)
-    if math.isinf(value):
-        raise FieldError("is not a finite number.")
-    return None if math.isnan(value) else float(value + 0.0)
+def number(column: Column, value: object) -> float | None:
+    """Read a finite number, by the column's decimal mark where the value shows none."""
+    if type(value) is float:
+        parsed: float | None = value
+    elif type(value) is int and abs(value) < _MAX_INTEGER:
+        parsed = float(value)
+    else:
+        try:
+            parsed = cell_rules.lone_number(_as_cell(value), column.format)
+        except RuleError as error:
+            raise FieldError(_WORDING[error.problem]) from None
+    if parsed is None or math.isnan(parsed):
+        return None
+    if math.isinf(parsed):
+        raise FieldError(_NOT_FINITE)
+    return parsed + 0.0  # -0.0 and 0.0 are one value
 
 
-def identifier(value: Any) -> str | None:
-    if (type(value) is int and abs(value) < 10**38) or (_is_clean(value) and not _RESPELT(value)):
-        return str(value)
-    value = _plain(value)
-    return str(value) if type(value) is int else _text_in_files("identifier", value)
-
-
-def text(value: Any) -> str | None:
-    return str(value) if _is_clean(value) else _text_in_files("text", _plain(value))
-
-
-def category(value: Any) -> str | None:
-    if _is_clean(value) and not value.endswith("0"):
-        return str(value.lower())
-    return _text_in_files("category", _plain(value))
-
-
-def moment(clock: TimeColumn, values: Sequence[Any]) -> int | None:
-    """Microseconds, from a value for each of the clock's columns."""
-    values = list(map(_plain, values))
-    if len(values) == 1:
-        (value,) = values
-        if (
-            clock.unit
-            and type(value) in (int, float)
-            and abs(value) * UNITS[clock.unit] < 900 * YEAR
-        ):
-            return round(float(value) * UNITS[clock.unit])
-        if type(value) is str and _ISO(value) and not (clock.format or "").startswith("%Y-%d"):
-            try:
-                parsed = datetime.fromisoformat(value)
-            except ValueError:
-                raise FieldError("is not a time.") from None
-            return (parsed - (_EPOCH_IN_UTC if parsed.tzinfo else _EPOCH)) // _MICROSECOND
-    frame = pl.DataFrame([_cell(*pair) for pair in zip(clock.columns, values, strict=True)])
+def identifier(value: object) -> str | None:
+    """Read an id as its entity key, which is the same for a number and for its text."""
+    cell = _as_cell(value)
+    if type(value) is int:
+        return cell
+    if isinstance(value, float) and abs(value) > cell_rules.LARGEST_EXACT_FLOAT:
+        raise FieldError(_WORDING[Problem.LOST_DIGITS])
     try:
-        found: int | None = times.read_times(frame, clock)[0]
-    except cells.CellError:
-        example = f"a number in the unit {clock.unit}" if clock.unit else "2024-01-31T23:59:00"
+        return cell_rules.key(cell)
+    except RuleError as error:
+        raise FieldError(_WORDING[error.problem]) from None
+
+
+def text(value: object) -> str | None:
+    """Read trimmed text."""
+    return cell_rules.text(_as_cell(value))
+
+
+def category(value: object) -> str | None:
+    """Read a category, without its letter case."""
+    return cell_rules.category(_as_cell(value))
+
+
+def moment(time_column: TimeColumn, values: Sequence[object]) -> int | None:
+    """Read a time as microseconds, from one value for each of the time's columns."""
+    unit = time_column.unit
+    try:
+        if len(values) > 1:
+            return time_rules.lone_time(_joined(time_column, values), unit, time_column.format)
+        value = values[0]
+        if unit and type(value) is int and abs(value) < _MAX_INTEGER:
+            return time_rules.time_from_count(float(value), unit)
+        return time_rules.lone_time(_as_cell(value), unit, time_column.format)
+    except RuleError:
+        example = f"a number in the unit {unit}" if unit else "2024-01-31T23:59:00"
         raise FieldError(f"is not a time like those of the log, or {example}.") from None
-    return found
 
 
-def _is_clean(value: Any) -> bool:
-    if type(value) is not str or len(value) > MAX_TEXT or not _CLEAN(value):
-        return False
-    return len(value) > 4 or value.lower() not in cells.BLANKS
+def _joined(time_column: TimeColumn, values: Sequence[object]) -> str:
+    """Put the parts of a time side by side. The time is blank if any part is."""
+    parts = []
+    for place, value in enumerate(values):
+        part = time_rules.time_part(_as_cell(value), place, len(values), time_column.format)
+        if part is None:
+            return ""
+        parts.append(part)
+    return " ".join(parts)
 
 
-def _plain(value: Any) -> str | int | float | None:
-    """Also what a frame's row holds in Python: NumPy's numbers, dates and missing values."""
-    if type(value) is str:
+def _as_cell(value: object) -> str:
+    """Write a value from JSON, or from a frame's row, as it would stand in a file."""
+    if isinstance(value, str):
         if len(value) > MAX_TEXT:
             raise FieldError(f"is longer than {MAX_TEXT:,} characters.")
-        if not value.isascii() and re.search("[\ud800-\udfff]", value):
+        if not value.isascii() and _SURROGATE.search(value):
             raise FieldError("is not Unicode text.")
         return value
+    if value is None:
+        return ""
     if isinstance(value, bool):
-        return str(value).lower()
+        return "true" if value else "false"
     if isinstance(value, int):
-        if abs(value) >= 10**38:
+        if abs(value) >= _MAX_INTEGER:
             raise FieldError("has too many digits. Send it as text.")
-        return int(value)
+        return str(int(value))
     if isinstance(value, float):
         if math.isinf(value):
-            raise FieldError("is not a finite number.")
-        return None if math.isnan(value) else float(value)
+            raise FieldError(_NOT_FINITE)
+        return cell_rules.float_as_text(float(value))
     if isinstance(value, list | dict):
         raise FieldError("must be text, a number or null.")
-    if hasattr(value, "dtype") and value.dtype.kind in "biuf":
-        return _plain(value.item())
-    return None if value is None else value.isoformat() if isinstance(value, date) else str(value)
-
-
-def _cell(name: str, value: str | float | None) -> pl.Series:
-    if isinstance(value, float):
-        return pl.Series(name, [value])
-    return pl.Series(name, [None if value is None else str(value)], pl.String)
-
-
-def _text_in_files(kind: Any, value: str | float | None) -> str | None:
-    return None if value is None else cast("str | None", _as_in_files(Column(kind), value))
-
-
-@lru_cache(10_000, typed=True)
-def _as_in_files(column: Column, value: str | float | None) -> Any:
-    try:
-        return read_column(_cell("cell", value).to_frame(), "cell", column)[0]
-    except cells.CellError as error:
-        raise FieldError(
-            error.problem.partition(" like the others")[0].partition(". ")[0] + "."
-        ) from None
+    if isinstance(value, np.bool_ | np.integer):
+        return _as_cell(value.item())
+    if isinstance(value, np.floating):
+        return _as_cell(float(value))
+    return value.isoformat() if isinstance(value, date) else str(value)
