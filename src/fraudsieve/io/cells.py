@@ -36,12 +36,13 @@ _ASCII_WITHOUT_POINT = r"^[ -\-/-~]*$"
 
 def _clear_number(thousands: str, mark: str) -> str:
     """Make the pattern of numbers that show their decimal mark, such as -$1,234.50 or 12,50 €."""
-    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands}][0-9]{{3}})+)"
+    groups = f"(?:[{thousands}][0-9]{{3}})+|(?: [0-9]{{3}})+"
+    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{groups}))"
     fraction = "(?:[0-9]{1,2}|[0-9]{4,})"
     return f"^-?(?:[$€£] ?|[A-Z]{{3}} )?{whole}[{mark}]{fraction}(?: ?[$€£]| [A-Z]{{3}})?$"
 
 
-_CLEAR_NUMBERS = {".": _clear_number(", ", "."), ",": _clear_number(". ", ",")}
+_CLEAR_NUMBERS = {".": _clear_number(",", "."), ",": _clear_number(".", ",")}
 
 
 def where(keep: pl.Series, column: pl.Series) -> pl.Series:

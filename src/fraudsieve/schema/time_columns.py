@@ -6,108 +6,137 @@ from fraudsieve.durations import UNITS
 from fraudsieve.errors import InputError
 from fraudsieve.io import cells, times
 from fraudsieve.io.times import TimeColumn
+from fraudsieve.messages import Message, Option
 from fraudsieve.schema import names
 from fraudsieve.schema.roles import only, resolve
 from fraudsieve.settings import Hints
 
 # Layouts whose documentation gives the unit that the file does not: ULB, IEEE-CIS, PaySim.
+# The first column of each is its time.
 _KNOWN_UNITS = {
     ("Time", "V1", "V28", "Amount"): "s",
     ("TransactionDT", "TransactionAmt"): "s",
     ("step", "nameOrig", "oldbalanceOrg"): "h",
 }
+_ASK_FOR_FORMAT = Message("Pass ", Option("time_format"), ".")
 
 
 def find_time(frame: pl.DataFrame, hints: Hints) -> TimeColumn | None:
+    """Find where the payments' times stand and how they are written, if the log has any."""
     if hints.time is not None:
-        columns = resolve(hints.time, frame.columns, "--time", joins=True)
-    elif not (columns := _dated_columns(frame) or _counted_columns(frame)):
+        columns = resolve(hints.time, frame.columns, Option("time"), joins=True)
+    else:
+        columns = _dated_columns(frame) or _counted_columns(frame)
+    if not columns:
         return None
-    column = times.joined(frame, TimeColumn(columns))
     if hints.time_format:
         times.check_format(hints.time_format)
         return TimeColumn(columns, format=hints.time_format)
-    if len(columns) == 2 and _is_packed_clock(frame[columns[1]]):
-        date = times.find_format(frame[columns[0]], "Pass --time-format.")
-        has_seconds = (cells.numbers(frame[columns[1]]) > 2359).any()
-        return TimeColumn(columns, format=f"{date} %H%M" + "%S" * has_seconds)
-    is_count = len(columns) == 1 and cells.looks_numeric(column)
-    if not is_count or (not hints.time_unit and _is_compact_date(column)):
-        return TimeColumn(columns, format=times.find_format(column, "Pass --time-format."))
-    unit = hints.time_unit or times.epoch_unit(cells.numbers(column)) or _stated_unit(frame, column)
-    if unit is None:
-        raise InputError(
-            f"The time column {column.name!r} holds numbers of an unknown unit. Pass --time-unit "
-            f"s, ms, h or d, or --ignore {column.name} if it is not the payment's time."
-        )
-    if unit not in UNITS:
-        raise InputError(f"--time-unit takes s, ms, h or d; got {unit!r}.")
-    return TimeColumn(columns, unit=unit)
+    if len(columns) == 2 and _is_packed_time_of_day(frame[columns[1]]):
+        return TimeColumn(columns, format=_packed_format(frame[columns[0]], frame[columns[1]]))
+    column = times.joined(frame, TimeColumn(columns))
+    is_numeric = len(columns) == 1 and cells.looks_numeric(column)
+    if is_numeric and (hints.time_unit or not _is_compact_date(column)):
+        return TimeColumn(columns, unit=_find_unit(frame, column, hints))
+    return TimeColumn(columns, format=times.find_format(column, _ASK_FOR_FORMAT))
 
 
 def find_label_time(
     frame: pl.DataFrame, given: str | None, time: TimeColumn | None
 ) -> TimeColumn | None:
-    """The column of label times, which is written like the payments' times where that fits."""
+    """Find the column of label times, which is written like the payments' times where that fits.
+
+    `given` is the name that the user gave it, if any.
+    """
+    option = Option("label_time")
     if given is not None:
-        found = list(resolve(given, frame.columns, "--label-time"))
+        candidates = list(resolve(given, frame.columns, option))
         if time is None:
-            raise InputError("--label-time needs the payments' time too. Name it with --time.")
+            raise InputError(
+                option, " needs the payments' time too. Name it with ", Option("time"), "."
+            )
     else:
-        found = [n for n in names.matching(frame.columns, names.LABEL_TIME) if frame[n].count()]
-        found = [
-            n for n in found if times.looks_like_dates(frame[n]) or cells.looks_numeric(frame[n])
-        ]
-    if time is None or not found:
+        named = names.matching(frame.columns, names.LABEL_TIME)
+        candidates = [name for name in named if _could_hold_times(frame[name])]
+    if time is None or not candidates:
         return None
-    column = frame[only(found, "label time", "--label-time")]
+    column = frame[only(candidates, "label time", option)]
     if cells.looks_numeric(column) and not _is_compact_date(column):
         unit = times.epoch_unit(cells.numbers(column)) or time.unit
         return TimeColumn((column.name,), unit=unit) if unit else None
     remedy = "Write it as 2024-01-31, or as the payments' times are written."
-    like = time.format and time.format.partition(" %H")[0].partition(" %I")[0]
-    return TimeColumn((column.name,), format=times.find_format(column, remedy, like))
+    date_format = time.format and time.format.partition(" %H")[0].partition(" %I")[0]
+    return TimeColumn((column.name,), format=times.find_format(column, remedy, date_format))
 
 
 def _dated_columns(frame: pl.DataFrame) -> tuple[str, ...]:
-    """The date column that is the payment's own, with its time of day if that stands apart."""
+    """Find the date that is the payment's own, with its time of day if that stands apart."""
     dated = [name for name in frame.columns if _is_dated(frame[name])]
     dated = names.matching(dated, r"\w*", unless=f"{names.OTHER_DATE}|{names.LABEL_TIME}")
     dated = names.matching(dated, names.TIME) or dated
     timed = [name for name in dated if _has_time_of_day(frame[name])]
     if timed:
-        return (only(timed, "time", "--time"),)
+        return (only(timed, "time", Option("time")),)
     if dated:
-        date: tuple[str, ...] = (only(dated, "time", "--time"),)
-    else:
-        parts = [names.matching(frame.columns, part) for part in ("year", "month", "day")]
-        if not all(parts):
-            return ()
-        date = tuple(part[0] for part in parts)
-    clocks = [name for name in frame.columns if _is_time_of_day(frame[name])]
-    clocks += [n for n in names.matching(frame.columns, names.TIME) if _is_packed_clock(frame[n])]
-    if clocks:
-        return (*date, only(names.matching(clocks, names.TIME) or clocks, "time of day", "--time"))
-    if hour := names.matching(frame.columns, names.HOUR):
-        return (*date, hour[0], *names.matching(frame.columns, "minute"))
-    return date
+        return (only(dated, "time", Option("time")), *_time_of_day_columns(frame))
+    parts = [names.matching(frame.columns, part) for part in ("year", "month", "day")]
+    if not all(parts):
+        return ()
+    date_columns = [matches[0] for matches in parts]
+    return (*date_columns, *_time_of_day_columns(frame))
+
+
+def _time_of_day_columns(frame: pl.DataFrame) -> tuple[str, ...]:
+    """Find the column with the time of day, or else those with the hour and the minute."""
+    named = names.matching(frame.columns, names.TIME)
+    candidates = [name for name in frame.columns if _is_time_of_day(frame[name])]
+    candidates += [name for name in named if _is_packed_time_of_day(frame[name])]
+    if candidates:
+        candidates = names.matching(candidates, names.TIME) or candidates
+        return (only(candidates, "time of day", Option("time")),)
+    hours = names.matching(frame.columns, names.HOUR)
+    if hours:
+        return (hours[0], *names.matching(frame.columns, "minute"))
+    return ()
 
 
 def _counted_columns(frame: pl.DataFrame) -> tuple[str, ...]:
-    """The finest numeric column that is named like a time, or else runs like one since 1970."""
+    """Find the finest column of numbers that is named like a time, or else runs like one."""
     units = "|".join(names.TIME_UNITS.values())
     named = names.matching(frame.columns, f"(?:{names.TIME})(?:_(?:{units}))?", names.CALENDAR)
-    found = [name for name in named if cells.looks_numeric(frame[name])]
-    if not found:
-        for name in names.matching(frame.columns, r"\w*", f"{names.IDENTIFIER}|{names.PAYMENT_ID}"):
-            values = frame[name].cast(pl.Float64, strict=False)
-            ordered = values.is_sorted() or values.is_sorted(descending=True)
-            if ordered and not values.has_nulls() and times.epoch_unit(values):
-                found.append(name)
-    return (max(found, key=lambda name: frame[name].n_unique()),) if found else ()
+    candidates = [name for name in named if cells.looks_numeric(frame[name])]
+    if not candidates:
+        not_ids = names.matching(frame.columns, r"\w*", f"{names.IDENTIFIER}|{names.PAYMENT_ID}")
+        candidates = [name for name in not_ids if _runs_like_epoch_times(frame[name])]
+    if not candidates:
+        return ()
+    return (max(candidates, key=lambda name: frame[name].n_unique()),)
+
+
+def _packed_format(dates: pl.Series, times_of_day: pl.Series) -> str:
+    """Make the format of a date beside a time of day such as 1530 or 153059."""
+    date_format = times.find_format(dates, _ASK_FOR_FORMAT)
+    has_seconds = (cells.numbers(times_of_day) > 2359).any()
+    return f"{date_format} %H%M%S" if has_seconds else f"{date_format} %H%M"
+
+
+def _find_unit(frame: pl.DataFrame, column: pl.Series, hints: Hints) -> str:
+    unit = hints.time_unit or times.epoch_unit(cells.numbers(column)) or _stated_unit(frame, column)
+    if unit is None:
+        raise InputError(
+            f"The time column {column.name!r} holds numbers of an unknown unit. Pass ",
+            Option("time_unit"),
+            " s, ms, h or d, or ",
+            Option("ignore", column.name),
+            " if it is not the payment's time.",
+        )
+    if unit not in UNITS:
+        raise InputError(Option("time_unit"), f" takes s, ms, h or d; got {unit!r}.")
+    return unit
 
 
 def _stated_unit(frame: pl.DataFrame, column: pl.Series) -> str | None:
+    """Find the unit that the column's name gives, or that of a well-known data set."""
     for unit, pattern in names.TIME_UNITS.items():
         if names.matches(column.name, rf"\w+_(?:{pattern})"):
             return unit
@@ -117,8 +146,21 @@ def _stated_unit(frame: pl.DataFrame, column: pl.Series) -> str | None:
     return None
 
 
+def _could_hold_times(column: pl.Series) -> bool:
+    return column.count() > 0 and (times.looks_like_dates(column) or cells.looks_numeric(column))
+
+
+def _runs_like_epoch_times(column: pl.Series) -> bool:
+    values = column.cast(pl.Float64, strict=False)
+    is_ordered = values.is_sorted() or values.is_sorted(descending=True)
+    return is_ordered and not values.has_nulls() and times.epoch_unit(values) is not None
+
+
 def _is_dated(column: pl.Series) -> bool:
-    """Under a time's name, a year anywhere will do: an unknown format then gets its error."""
+    """Tell whether a column holds dates.
+
+    Under a time's name, a year anywhere will do, so that an unknown format gets its error.
+    """
     if times.looks_like_dates(column):
         return True
     if not names.matches(column.name, names.TIME) or column.count() == 0:
@@ -129,12 +171,13 @@ def _is_dated(column: pl.Series) -> bool:
 
 
 def _is_compact_date(column: pl.Series) -> bool:
+    """Tell whether a column holds dates such as 20190430."""
     shape = r"^(?:19|20)\d\d(?:0\d|1[0-2])[0-3]\d$"
-    return bool(cells.text(column).str.contains(shape).all())
+    return cells.text(column).str.contains(shape).all()
 
 
-def _is_packed_clock(column: pl.Series) -> bool:
-    """Whether it holds times of day such as 1530 or 153059."""
+def _is_packed_time_of_day(column: pl.Series) -> bool:
+    """Tell whether a column holds times of day such as 1530 or 153059."""
     if not cells.text(column.head(20)).str.contains(r"^\d{1,6}$").all():
         return False
     values = column.cast(pl.Int64, strict=False)
