@@ -33,7 +33,7 @@ from fraudsieve.balance import TomekLinks
 from fraudsieve.models import DeepClassifier, RecallRuleClassifier
 from fraudsieve.models.linear import Linear
 from fraudsieve.models.network import WIDTHS
-from fraudsieve.models.rule import decide
+from fraudsieve.models.recall_rule import decide
 from fraudsieve.papers.protocol import encoded
 from fraudsieve.select import ExhaustiveSelector, GeneticSelector
 

@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fraudsieve.models import DeepClassifier, RecallRuleClassifier
 from fraudsieve.models.neighbours import Neighbours
-from fraudsieve.models.rule import decide
+from fraudsieve.models.recall_rule import decide
 from fraudsieve.models.trees import Forest, Trees
 
 

@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from fraudsieve.arrays import Floats, Ints
-from fraudsieve.balance.space import MixedSampler, Space
+from fraudsieve.balance.distance_space import MixedSampler, Space
 from fraudsieve.balance.tomek import in_links
 from fraudsieve.errors import InputError, check_range
 

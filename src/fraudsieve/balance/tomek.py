@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fraudsieve.arrays import Flags
-from fraudsieve.balance.space import MixedSampler, Space
+from fraudsieve.balance.distance_space import MixedSampler, Space
 
 
 class TomekLinks(MixedSampler):

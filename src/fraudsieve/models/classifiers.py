@@ -15,7 +15,7 @@ from fraudsieve.arrays import Flags, Floats
 from fraudsieve.errors import check_choice, check_range
 from fraudsieve.models.network import WIDTHS, Network
 from fraudsieve.models.predictor import Predictor
-from fraudsieve.models.rule import RecallRule
+from fraudsieve.models.recall_rule import RecallRule
 from fraudsieve.targets import fraud_label
 
 
@@ -112,7 +112,7 @@ class DeepClassifier(_Classifier):
         return np.asarray(expit(np.column_stack([-margin, margin])))
 
     def _learn(self, matrix: Floats, fraud: Flags) -> Network:
-        from fraudsieve.models.descent import train
+        from fraudsieve.models.network_training import train
 
         check_range("widths", min(self.widths, default=0), 1)
         check_range("learning_rate", self.learning_rate, 0)

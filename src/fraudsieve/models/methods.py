@@ -10,7 +10,7 @@ from fraudsieve.models.linear import Linear
 from fraudsieve.models.neighbours import Neighbours
 from fraudsieve.models.network import WIDTHS
 from fraudsieve.models.predictor import Predictor
-from fraudsieve.models.rule import RecallRule
+from fraudsieve.models.recall_rule import RecallRule
 from fraudsieve.models.trees import Forest, Trees
 
 GENUINE_ROWS = 50_000
@@ -82,7 +82,7 @@ def _fit_logistic(rows: TrainingSet, job: Job) -> Predictor:
 
 
 def _deep(rows: TrainingSet, job: Job) -> Predictor:
-    from fraudsieve.models.descent import train
+    from fraudsieve.models.network_training import train
 
     rate, epochs = (0.05, 2) if job.rough else (0.001, 100)
     return train(

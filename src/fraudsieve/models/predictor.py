@@ -9,7 +9,7 @@ from fraudsieve.arrays import Floats, Ints, Matrix
 from fraudsieve.models.linear import Linear
 from fraudsieve.models.neighbours import Neighbours
 from fraudsieve.models.network import Network
-from fraudsieve.models.rule import RecallRule
+from fraudsieve.models.recall_rule import RecallRule
 from fraudsieve.models.trees import Forest, Trees
 
 

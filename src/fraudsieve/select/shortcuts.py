@@ -14,8 +14,8 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.class_weight import compute_class_weight
 
 from fraudsieve.arrays import Floats
-from fraudsieve.select.forests import Forests
-from fraudsieve.select.logistic import Logistic
+from fraudsieve.select.forest_shortcut import Forests
+from fraudsieve.select.logistic_shortcut import Logistic
 from fraudsieve.targets import fraud_label
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from fraudsieve.arrays import Flags, Floats
-from fraudsieve.select.growth import Room, Subsets, grow
-from fraudsieve.select.splits import Columns, Rules
+from fraudsieve.select.split_search import Columns, Rules
+from fraudsieve.select.tree_growth import Room, Subsets, grow
 
 
 class Forests:

@@ -11,7 +11,7 @@ import numpy as np
 
 from fraudsieve.arrays import Flags, Floats, Ints, Matrix
 from fraudsieve.kernels import bare_kernel, hot_loop, kernel
-from fraudsieve.select.splits import (
+from fraudsieve.select.split_search import (
     FRAUD,
     MOST_WEIGHT,
     WEIGHT_BITS,
