@@ -12,8 +12,9 @@ from sklearn.preprocessing import OrdinalEncoder
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-import fraudsieve
-from fraudsieve.select import ExhaustiveSelector, GeneticSelector, subset_scorer
+from fraudsieve.balance import BCBSMOTE, TomekLinks
+from fraudsieve.models import DeepClassifier, RecallRuleClassifier
+from fraudsieve.select import ExhaustiveSelector, GeneticSelector, progress
 
 TREE = DecisionTreeClassifier(random_state=0)
 ONE_FOLD = [(np.arange(2), np.arange(2))]
@@ -60,7 +61,7 @@ def test_forty_features_are_refused_with_the_count_and_the_remedy():
 
 
 def test_groups_reach_the_splitter_and_progress_gives_the_time_left(capsys, monkeypatch):
-    monkeypatch.setattr(subset_scorer, "_SECONDS_BETWEEN_REPORTS", 0)
+    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_REPORTS", 0)
     selector = ExhaustiveSelector(TREE, cv=GroupKFold(2), scoring="accuracy", verbose=True)
     selector.fit(np.eye(8)[:, :2], [0, 1] * 4, groups=np.arange(8) // 4)
     assert "2 of 3 subsets, up to" in capsys.readouterr().err
@@ -85,7 +86,8 @@ def test_the_genetic_search_finds_planted_features_in_data():
 
 
 def test_at_most_five_of_300_features_the_same_both_times():
-    first, second = (planted_search(width=300, max_features=5) for _ in range(2))
+    first = planted_search(width=300, max_features=5)
+    second = planted_search(width=300, max_features=5)
     assert first.scores_ == second.scores_
     assert set(map(len, first.scores_)) <= {1, 2, 3, 4, 5}
 
@@ -94,15 +96,11 @@ def test_at_most_five_of_300_features_the_same_both_times():
 @pytest.mark.parametrize(
     "steps",
     [
-        lambda f: [
-            f.balance.TomekLinks(),
-            ExhaustiveSelector(TREE, cv=2),
-            f.models.RecallRuleClassifier(),
-        ],
-        lambda f: [
-            f.balance.BCBSMOTE(),
+        [TomekLinks(), ExhaustiveSelector(TREE, cv=2), RecallRuleClassifier()],
+        [
+            BCBSMOTE(),
             GeneticSelector(TREE, cv=2, population=4),
-            f.models.DeepClassifier((8,), learning_rate=0.1),
+            DeepClassifier((8,), learning_rate=0.1),
         ],
     ],
 )
@@ -111,7 +109,7 @@ def test_all_of_them_work_in_a_pipeline_and_a_grid_search(library, steps):
         300, 3, n_redundant=0, weights=[0.7], class_sep=2, random_state=0
     )
     table = matrix if library is np else library.DataFrame(dict(zip("abc", matrix.T, strict=True)))
-    pipeline = Pipeline(list(zip(("balance", "select", "model"), steps(fraudsieve), strict=True)))
+    pipeline = Pipeline(list(zip(("balance", "select", "model"), steps, strict=True)))
     search = GridSearchCV(pipeline, {"select__min_features": [2, 3]}, cv=2, error_score="raise")
     assert search.fit(table, labels).score(table, labels) > 0.9
 

@@ -16,17 +16,18 @@ from sklearn.preprocessing import Normalizer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from fraudsieve.select import ExhaustiveSelector, subset_scorer
-from fraudsieve.select.scoring import MEASURES, scorer_for
+from fraudsieve.select.scoring import FAST_METRICS, scorer_for
 from fraudsieve.select.shortcuts import find_shortcut, prepare_shortcut
 
 X, Y = make_classification(6000, 5, n_redundant=1, weights=[0.9], flip_y=0.03, random_state=0)
-FIT, HELD = slice(4000), slice(4000, None)
+FIT = slice(4000)
+HELD = slice(4000, None)
 SUBSETS = [subset for size in range(1, 6) for subset in combinations(range(5), size)]
 
 
 @pytest.fixture
-def always(monkeypatch):
-    monkeypatch.setattr(subset_scorer, "_WORTH_A_SHORTCUT", 0)
+def shortcut_at_any_size(monkeypatch):
+    monkeypatch.setattr(subset_scorer, "_MIN_SHORTCUT_WORK", 0)
 
 
 @given(
@@ -75,52 +76,58 @@ def test_a_subsets_forest_is_the_same_whichever_others_grow_beside_it():
 @pytest.mark.parametrize("settings", [{}, {"max_features": 0.7, "max_depth": 4}])
 def test_a_forest_is_as_near_to_scikit_learns_as_another_seed_is(settings):
     forests = [RandomForestClassifier(20, random_state=seed, **settings) for seed in range(8)]
-    ours = [prepare_shortcut(f, X[FIT], Y[FIT], X[HELD]).predict([SUBSETS[-1]])[0] for f in forests]
-    theirs = np.array([f.fit(X[FIT], Y[FIT]).predict_proba(X[HELD])[:, 1] for f in forests])
-    across, within = (np.abs(np.roll(side, 1, axis=0) - theirs).mean() for side in (ours, theirs))
+    ours = [
+        prepare_shortcut(forest, X[FIT], Y[FIT], X[HELD]).predict([SUBSETS[-1]])[0]
+        for forest in forests
+    ]
+    theirs = np.array(
+        [forest.fit(X[FIT], Y[FIT]).predict_proba(X[HELD])[:, 1] for forest in forests]
+    )
+    across = np.abs(np.roll(ours, 1, axis=0) - theirs).mean()
+    within = np.abs(np.roll(theirs, 1, axis=0) - theirs).mean()
     assert across == pytest.approx(within, rel=0.15)
 
 
-@pytest.mark.usefixtures("always")
+@pytest.mark.usefixtures("shortcut_at_any_size")
 @pytest.mark.parametrize("labels", [Y, np.where(Y, "fraud", "legit")])
 @pytest.mark.parametrize("settings", [{}, {"C": 0.01, "class_weight": "balanced"}])
 def test_a_logistic_search_gives_scikit_learns_scores(labels, settings):
     model = make_pipeline(StandardScaler(), LogisticRegression(**settings))
-    found = ExhaustiveSelector(model, cv=2).fit(X, labels)
+    selector = ExhaustiveSelector(model, cv=2).fit(X, labels)
     for subset in SUBSETS[::3]:
         expected = cross_val_score(model, X[:, subset], Y, cv=2, scoring="f1").mean()
-        assert found.scores_[subset] == pytest.approx(expected)
+        assert selector.scores_[subset] == pytest.approx(expected)
 
 
-@pytest.mark.usefixtures("always")
+@pytest.mark.usefixtures("shortcut_at_any_size")
 @pytest.mark.parametrize("scoring", ["recall", "roc_auc"])
 def test_named_classes_and_a_scaler_that_gives_frames(scoring):
     tree = DecisionTreeClassifier(max_depth=2)
     model = make_pipeline(StandardScaler(), tree).set_output(transform="pandas")
-    found = ExhaustiveSelector(model, cv=2, scoring=scoring).fit(
+    selector = ExhaustiveSelector(model, cv=2, scoring=scoring).fit(
         X[:, :1], np.where(Y, "fraud", "ok")
     )
-    assert found.best_score_ == pytest.approx(
+    assert selector.best_score_ == pytest.approx(
         cross_val_score(tree, X[:, :1], Y, cv=2, scoring=scoring).mean()
     )
 
 
-@pytest.mark.parametrize("scoring", MEASURES)
-def test_the_quick_measures_are_the_scorers(scoring):
+@pytest.mark.parametrize("scoring", FAST_METRICS)
+def test_the_fast_metrics_are_the_scorers(scoring):
     tree = DecisionTreeClassifier(max_depth=5, random_state=0).fit(X[FIT], Y[FIT])
-    quick = MEASURES[scoring](tree.predict_proba(X[HELD])[:, 1], Y[HELD] == 1, 0.5)
+    quick = FAST_METRICS[scoring](tree.predict_proba(X[HELD])[:, 1], Y[HELD] == 1, 0.5)
     assert quick == pytest.approx(scorer_for(tree, scoring, Y)(tree, X[HELD], Y[HELD]))
 
 
-@pytest.mark.usefixtures("always")
-def test_the_finalists_of_a_race_have_whole_forests(monkeypatch):
+@pytest.mark.usefixtures("shortcut_at_any_size")
+def test_the_best_subsets_after_halving_have_whole_forests(monkeypatch):
     search = ExhaustiveSelector(RandomForestClassifier(50, max_depth=4, random_state=0), cv=2)
     whole = clone(search).fit(X, Y)
-    monkeypatch.setattr(subset_scorer, "_HEATS", ((0.1, 3),))
-    raced = search.fit(X, Y)
-    assert raced.scores_ != whole.scores_
-    assert all(raced.scores_[s] == whole.scores_[s] for s in raced.best_subsets_)
-    assert raced.best_score_ == max(raced.scores_.values()) > whole.best_score_ - 0.01
+    monkeypatch.setattr(subset_scorer, "_HALVING_ROUNDS", ((0.1, 3),))
+    halved = search.fit(X, Y)
+    assert halved.scores_ != whole.scores_
+    assert all(halved.scores_[subset] == whole.scores_[subset] for subset in halved.best_subsets_)
+    assert halved.best_score_ == max(halved.scores_.values()) > whole.best_score_ - 0.01
 
 
 @pytest.mark.parametrize(
@@ -137,9 +144,10 @@ def test_settings_that_no_shortcut_follows_get_none(estimator):
     assert find_shortcut(estimator) is None
 
 
-@pytest.mark.usefixtures("always")
+@pytest.mark.usefixtures("shortcut_at_any_size")
 def test_blanks_and_bad_parameters_reach_the_estimator():
-    tree, blank = DecisionTreeClassifier(random_state=0), np.where(X > 2, np.nan, X)[:, :2]
+    tree = DecisionTreeClassifier(random_state=0)
+    blank = np.where(X > 2, np.nan, X)[:, :2]
     expected = cross_val_score(tree, blank, Y, cv=2, scoring="f1").mean()
     assert ExhaustiveSelector(tree, cv=2).fit(blank, Y).scores_[0, 1] == expected
     with pytest.raises(ValueError, match="criterion"):

@@ -1,4 +1,4 @@
-"""What scikit-learn's tree or forest would say on each subset, up to its random seed."""
+"""What scikit-learn's tree or forest would predict on each subset, up to its random seed."""
 
 from collections.abc import Sequence
 from numbers import Integral
@@ -8,60 +8,66 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from fraudsieve.arrays import Flags, Floats
-from fraudsieve.select.split_search import Columns, Rules
-from fraudsieve.select.tree_growth import Room, Subsets, grow
+from fraudsieve.select.sorted_features import sort_features
+from fraudsieve.select.split_search import TreeParams
+from fraudsieve.select.tree_growth import GrowthBuffers, SubsetMasks, grow_trees
 
 
-class Forests:
-    """Trees on one fold. A single tree is a forest of one, with no bootstrap."""
+class ForestShortcut:
+    """Grows the forests of one fold. A single tree is a forest of one, with no bootstrap."""
 
     cutoff = 0.5
 
     def __init__(
-        self, estimator: Any, matrix: Floats, fraud: Flags, held: Floats, weights: Floats
+        self, estimator: Any, matrix: Floats, fraud: Flags, held_out: Floats, class_weights: Floats
     ) -> None:
-        self.fraud, self.settings = fraud, estimator.get_params()
-        self.rules = Rules(
+        genuine_weight, fraud_weight = class_weights
+        self.params = TreeParams(
             entropy=estimator.criterion != "gini",
-            fraud_weight=float(weights[1] / weights[0]),
-            least_leaf=int(estimator.min_samples_leaf),
-            most_depth=int(estimator.max_depth or len(fraud)),
+            fraud_weight=float(fraud_weight / genuine_weight),
+            min_samples_leaf=int(estimator.min_samples_leaf),
+            max_depth=int(estimator.max_depth or len(fraud)),
+            bootstrap=bool(getattr(estimator, "bootstrap", False)),
         )
-        merged = self.rules.least_leaf == 1
-        self.columns = Columns.of(matrix.astype(np.float32, copy=False), fraud, merged=merged)
-        self.held = np.ascontiguousarray(held.T, np.float32)
-        trees = self.settings.get("n_estimators", 1)
-        self.seeds = check_random_state(estimator.random_state).randint(2**31 - 1, size=trees)
+        self.max_features = estimator.max_features
+        self.fraud = fraud
+        self.features = sort_features(
+            matrix.astype(np.float32, copy=False),
+            fraud,
+            merge_runs=self.params.min_samples_leaf == 1,
+        )
+        self.held_out = np.ascontiguousarray(held_out.T, np.float32)
+        n_trees = getattr(estimator, "n_estimators", 1)
+        self.seeds = check_random_state(estimator.random_state).randint(2**31 - 1, size=n_trees)
 
-    def predict(self, subsets: Sequence[Sequence[int]], effort: float = 1) -> Floats:
-        """Each subset's share of votes for each held-out row, from this share of the trees."""
-        has = np.zeros((len(subsets), len(self.held)), bool)
-        for line, subset in zip(has, subsets, strict=True):
-            line[list(subset)] = True
-        wanted = Subsets(has, np.array([self._tries(len(subset)) for subset in subsets]))
-        seeds = self.seeds[: int(np.ceil(effort * len(self.seeds)))]
-        room = Room.of(self.columns, self.held.shape[1], len(subsets))
-        votes = np.zeros((len(subsets), self.held.shape[1]))
-        bootstrap = bool(self.settings.get("bootstrap"))
-        for seed in seeds.tolist():
-            grow(
-                self.columns,
-                self.fraud,
-                self.held,
-                wanted,
-                self.rules,
-                seed,
-                bootstrap,
-                room,
-                votes,
+    def predict(self, subsets: Sequence[Sequence[int]], tree_share: float = 1) -> Floats:
+        """Return each subset's share of votes for fraud, for each held-out row."""
+        n_features, n_held_out = self.held_out.shape
+        has_feature = np.zeros((len(subsets), n_features), bool)
+        for mask, subset in zip(has_feature, subsets, strict=True):
+            mask[list(subset)] = True
+        max_features = [self._features_per_node(len(subset)) for subset in subsets]
+        masks = SubsetMasks(has_feature, np.array(max_features))
+
+        n_trees = int(np.ceil(tree_share * len(self.seeds)))
+        buffers = GrowthBuffers.allocate(self.features, n_held_out, len(subsets))
+        votes = np.zeros((len(subsets), n_held_out))
+        for seed in self.seeds[:n_trees].tolist():
+            grow_trees(
+                self.features, self.fraud, self.held_out, masks, self.params, seed, buffers, votes
             )
-        if len(seeds) > 1:
-            votes /= len(seeds)
+        if n_trees > 1:
+            votes /= n_trees
         return votes
 
-    def _tries(self, size: int) -> int:
-        rule = self.settings["max_features"]
-        if isinstance(rule, Integral):
-            return int(rule)
-        named = {"sqrt": np.sqrt(size), "log2": np.log2(size), None: size}
-        return max(1, int(named[rule] if rule in named else rule * size))
+    def _features_per_node(self, n_features: int) -> int:
+        """Read `max_features` as scikit-learn does."""
+        if self.max_features is None:
+            return n_features
+        if isinstance(self.max_features, Integral):
+            return int(self.max_features)
+        if self.max_features == "sqrt":
+            return max(1, int(np.sqrt(n_features)))
+        if self.max_features == "log2":
+            return max(1, int(np.log2(n_features)))
+        return max(1, int(self.max_features * n_features))
