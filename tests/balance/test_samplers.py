@@ -31,10 +31,8 @@ def test_imbalanced_learns_contract(estimator, check):
 
 @pytest.mark.parametrize("strategy", ["auto", "all"])
 def test_tomek_links_are_imbalanced_learns(table, strategy):
-    ours, theirs = (
-        kind(sampling_strategy=strategy).fit_resample(*table)[0]
-        for kind in (TomekLinks, under_sampling.TomekLinks)
-    )
+    ours, _ = TomekLinks(sampling_strategy=strategy).fit_resample(*table)
+    theirs, _ = under_sampling.TomekLinks(sampling_strategy=strategy).fit_resample(*table)
     assert len(ours) < 2000
     np.testing.assert_array_equal(ours, theirs)
 
@@ -58,7 +56,8 @@ def test_only_frauds_with_three_or_four_genuine_neighbours_of_five_are_seeds():
 def test_clusters_share_the_quota_by_size_and_nothing_is_made_between_them():
     rng = np.random.default_rng(0)
     centres = np.repeat([0.0, 50, 0, 50], [300, 100, 90, 30])
-    matrix, labels = rng.normal(centres[:, None], size=(520, 2)), np.repeat([0, 1], [400, 120])
+    matrix = rng.normal(centres[:, None], size=(520, 2))
+    labels = np.repeat([0, 1], [400, 120])
     made = BCBSMOTE(n_clusters=2).fit_resample(matrix, labels)[0][520:, 0]
     assert ((made < 10).sum(), (made > 40).sum()) == (210, 70)
 
@@ -96,7 +95,8 @@ def test_15000_categories_take_little_memory(kind):
 
 @pytest.mark.parametrize("kind", OVERSAMPLERS)
 def test_few_or_identical_frauds(table, kind):
-    matrix, first = table[0].copy(), np.arange(2000)
+    matrix = table[0].copy()
+    first = np.arange(2000)
     assert np.isfinite(kind().fit_resample(matrix, (first < 3) * 1)[0]).all()
     matrix[:4] = matrix[0]
     rows, labels = kind().fit_resample(matrix, (first < 4) * 1)

@@ -1,20 +1,29 @@
 """Samplers under imbalanced-learn's contract, which also take categories and missing values."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from imblearn.base import BaseSampler
 
-from fraudsieve.balance.smote import BCBSMOTE, SMOTE, TomekBCBSMOTE
+from fraudsieve.balance.bcb_smote import BCBSMOTE, TomekBCBSMOTE
+from fraudsieve.balance.smote import SMOTE
 from fraudsieve.balance.tomek import TomekLinks
 
 __all__ = ["BCBSMOTE", "SMOTE", "TomekBCBSMOTE", "TomekLinks"]
 
+
+def _oversampler(sampler: type[SMOTE], categories: Sequence[int], seed: int) -> SMOTE:
+    return sampler(categorical_features=categories, random_state=seed)
+
+
+def _tomek_links(categories: Sequence[int], _seed: int) -> TomekLinks:
+    return TomekLinks(categorical_features=categories, scale=True)
+
+
 SAMPLERS: dict[str, Callable[[Sequence[int], int], BaseSampler]] = {
-    "smote": lambda kinds, seed: SMOTE(categorical_features=kinds, random_state=seed),
-    "tomek": lambda kinds, _: TomekLinks(categorical_features=kinds, scale=True),
-    "bcb-smote": lambda kinds, seed: BCBSMOTE(categorical_features=kinds, random_state=seed),
-    "tomek-bcb-smote": lambda kinds, seed: TomekBCBSMOTE(
-        categorical_features=kinds, random_state=seed
-    ),
+    "smote": partial(_oversampler, SMOTE),
+    "tomek": _tomek_links,
+    "bcb-smote": partial(_oversampler, BCBSMOTE),
+    "tomek-bcb-smote": partial(_oversampler, TomekBCBSMOTE),
 }
-"""What `train --balance` offers, from the positions of the categories and a seed."""
+"""The samplers that a detector offers, each made from the categories' positions and a seed."""

@@ -6,30 +6,38 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fraudsieve.arrays import Flags
-from fraudsieve.balance.distance_space import MixedSampler, Space
+from fraudsieve.arrays import Flags, Ints
+from fraudsieve.balance.base import MixedTypeSampler, Resampled
+from fraudsieve.balance.distance_space import DistanceSpace
 
 
-class TomekLinks(MixedSampler):
+class TomekLinks(MixedTypeSampler):
     """Drop the genuine member of each Tomek link.
-
-    Every link has a fraud in it, so only the frauds' neighbours, and theirs, are looked for.
 
     Parameters
     ----------
-    sampling_strategy
+    sampling_strategy : str, list or callable, default="auto"
         The classes to drop rows from, as in imbalanced-learn. By default all but the rarest.
-    scale
-        Whether to standardise the columns first. imbalanced-learn's does not.
-    categorical_features
+    scale : bool, default=False
+        Whether to standardise the columns first. imbalanced-learn's sampler does not.
+    categorical_features : list of int or str, default=None
         Positions or names of numeric columns that are categories. Text columns always are.
 
-    >>> TomekLinks().fit_resample([[0], [1], [5], [6], [9]], [0, 0, 0, 1, 0])[0]
-    [[0], [1], [6], [9]]
+    Attributes
+    ----------
+    sample_indices_ : ndarray
+        The positions of the rows that were kept.
+
+    Examples
+    --------
+    >>> X_resampled, y_resampled = TomekLinks().fit_resample([[0], [1], [5], [6]], [0, 0, 0, 1])
+    >>> X_resampled
+    [[0], [1], [6]]
     """
 
     _sampling_type = "clean-sampling"
-    _parameter_constraints: dict[str, Any] = {}  # noqa: RUF012
+
+    sample_indices_: Ints
 
     def __init__(
         self,
@@ -42,9 +50,10 @@ class TomekLinks(MixedSampler):
         self.scale = scale
         self.categorical_features = categorical_features
 
-    def _fit_resample(self, X: NDArray[Any], y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        linked = in_links(Space(X, y, self.is_category_, scale=self.scale), y)
-        self.sample_indices_ = np.flatnonzero(~(linked & np.isin(y, list(self.sampling_strategy_))))
+    def _fit_resample(self, X: NDArray[Any], y: NDArray[Any]) -> Resampled:
+        space = DistanceSpace(X, y, self.is_category_, scale=self.scale)
+        is_dropped = is_in_link(space, y) & np.isin(y, list(self.sampling_strategy_))
+        self.sample_indices_ = np.flatnonzero(~is_dropped)
         return X[self.sample_indices_], y[self.sample_indices_]
 
     def __sklearn_tags__(self) -> Any:
@@ -53,12 +62,19 @@ class TomekLinks(MixedSampler):
         return tags
 
 
-def in_links(space: Space, y: NDArray[Any]) -> Flags:
-    rare = np.flatnonzero(space.is_rare)
-    nearest = space.neighbours(rare, 1)[:, 0]
-    rare, nearest = rare[y[rare] != y[nearest]], nearest[y[rare] != y[nearest]]
-    linked = np.zeros(len(y), np.bool_)
-    if len(rare):
-        mutual = space.neighbours(nearest, 1)[:, 0] == rare
-        linked[rare[mutual]] = linked[nearest[mutual]] = True
-    return linked
+def is_in_link(space: DistanceSpace, y: NDArray[Any]) -> Flags:
+    """Tell for each row whether it is in a Tomek link.
+
+    Every link has a minority row in it, so only their neighbours, and theirs, are searched for.
+    """
+    minority = np.flatnonzero(space.is_minority)
+    nearest = space.neighbours(minority, 1)[:, 0]
+    classes_differ = y[minority] != y[nearest]
+    minority = minority[classes_differ]
+    nearest = nearest[classes_differ]
+    is_linked = np.zeros(len(y), np.bool_)
+    if len(minority):
+        is_mutual = space.neighbours(nearest, 1)[:, 0] == minority
+        is_linked[minority[is_mutual]] = True
+        is_linked[nearest[is_mutual]] = True
+    return is_linked
