@@ -10,6 +10,7 @@ from contextlib import chdir
 from functools import partial
 
 import numpy as np
+import polars as pl
 from sklearn.tree import DecisionTreeClassifier
 
 import fraudsieve
@@ -35,16 +36,18 @@ def command(line: str) -> None:
 
 
 def work(rows: int, seed: int) -> Iterator[tuple[str, Callable[[], object]]]:
-    """The day is a hundredth of the log. Estimators get ten features of all rows."""
+    """Yield each job with its name. The day is a hundredth of the log."""
     whole = fraudsieve.simulate(rows + rows // 100, seed=seed)
-    log, day = whole[:rows], whole[rows:]
+    log = whole[:rows]
+    day = whole[rows:]
     log.write_csv("log.csv")
     log.write_parquet("log.parquet")
     day.write_csv("day.csv")
     for line in COMMANDS:
         yield f"`{line.format(rows='N')}`", partial(command, line.format(rows=rows))
 
-    detector, payments = fraudsieve.load("model"), day.to_dicts()[:100]
+    detector = fraudsieve.load("model")
+    payments = day.to_dicts()[:100]
     yield "`load`", partial(fraudsieve.load, "model")
     yield "`Detector.score`", partial(detector.score, day, history=log)
     yield "`summary_.to_html`", detector.summary_.to_html
@@ -55,22 +58,23 @@ def work(rows: int, seed: int) -> Iterator[tuple[str, Callable[[], object]]]:
     with fraudsieve.Service(detector, "state") as service:
         yield "`Service.score`, 100 payments one by one", lambda: [*map(service.score, payments)]
     yield "`export state -o export.parquet`", partial(command, "export state -o export.parquet")
+    yield from estimator_work(log)
 
+
+def estimator_work(log: pl.DataFrame) -> Iterator[tuple[str, Callable[[], object]]]:
+    """Yield a job for each public estimator, on ten features of all rows."""
     X = np.nan_to_num(fraudsieve.build_features(log)[:, 1:11].to_numpy())
     y = log["is_fraud"].to_numpy()
     for name in balance.__all__:
-        yield f"`{name}`", partial(getattr(balance, name)().fit_resample, X, y)
-    split = {"cv": [np.split(np.arange(rows), [rows * 3 // 4])]}
+        sampler = getattr(balance, name)()
+        yield f"`{name}`", partial(sampler.fit_resample, X, y)
+    one_fold = [np.split(np.arange(len(y)), [len(y) * 3 // 4])]
     for name in select.__all__:
-        yield (
-            f"`{name}`, a tree",
-            partial(getattr(select, name)(DecisionTreeClassifier(), **split).fit, X, y),
-        )
-    for name, model in (
-        ("", models.RecallRuleClassifier()),
-        (", 5 epochs", models.DeepClassifier(epochs=5)),
-    ):
-        yield f"`{type(model).__name__}`{name}", lambda m=model: m.fit(X, y).predict(X[::10])
+        selector = getattr(select, name)(DecisionTreeClassifier(), cv=one_fold)
+        yield f"`{name}`, a tree", partial(selector.fit, X, y)
+    yield "`RecallRuleClassifier`", lambda: models.RecallRuleClassifier().fit(X, y).predict(X[::10])
+    deep = models.DeepClassifier(epochs=5)
+    yield "`DeepClassifier`, 5 epochs", lambda: deep.fit(X, y).predict(X[::10])
 
 
 def main() -> None:
@@ -87,8 +91,8 @@ def main() -> None:
                 seconds.setdefault(name, []).append(f"{time.perf_counter() - start:.2f}")
     print("| Seconds |", *(f"{rows:,} payments |" for rows in args.rows))
     print("|---" * (len(args.rows) + 1) + "|")
-    for name, (_, *own) in seconds.items():
-        print("|", " | ".join([name, *own]), "|")
+    for name, (_, *after_warm_up) in seconds.items():
+        print("|", " | ".join([name, *after_warm_up]), "|")
 
 
 if __name__ == "__main__":

@@ -9,14 +9,13 @@ import resource
 import time
 import warnings
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from imblearn import over_sampling, under_sampling
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 from lightgbm import LGBMClassifier
 from mlxtend.feature_selection import ExhaustiveFeatureSelector
 from sklearn.base import clone
@@ -31,9 +30,9 @@ from sklearn.tree import DecisionTreeClassifier
 import fraudsieve
 from fraudsieve.balance import TomekLinks
 from fraudsieve.models import DeepClassifier, RecallRuleClassifier
-from fraudsieve.models.linear import Linear
-from fraudsieve.models.network import WIDTHS
-from fraudsieve.models.recall_rule import decide
+from fraudsieve.models.linear import LinearModel
+from fraudsieve.models.network import HIDDEN_WIDTHS
+from fraudsieve.models.recall_rule import apply_rule
 from fraudsieve.papers.protocol import encoded
 from fraudsieve.select import ExhaustiveSelector, GeneticSelector
 
@@ -41,38 +40,48 @@ RNG = np.random.default_rng(0)
 
 
 class Table(NamedTuple):
-    """Rows to fit on, then rows to judge by, then later rows."""
+    """Training rows, then validation rows, then test rows."""
 
     name: str
     X: np.ndarray
     y: np.ndarray
-    fit: int
-    judged: int
+    train_end: int
+    validation_end: int
 
     @property
     def cv(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        return [(np.arange(self.fit), np.arange(self.fit, self.judged))]
+        return [(np.arange(self.train_end), np.arange(self.train_end, self.validation_end))]
 
     def scaled(self) -> "Table":
-        scaler = StandardScaler().fit(self.X[: self.fit])
+        scaler = StandardScaler().fit(self.X[: self.train_end])
         return self._replace(name=f"{self.name}, scaled", X=scaler.transform(self.X))
 
     def after_smote(self) -> "Table":
         smote = over_sampling.SMOTE(random_state=0)
-        rows, labels = smote.fit_resample(self.X[: self.fit], self.y[: self.fit])
-        more = len(labels) - self.fit
-        both = np.vstack([rows, self.X[self.fit :]]), np.append(labels, self.y[self.fit :])
-        return Table(f"{self.name} after SMOTE", *both, self.fit + more, self.judged + more)
+        rows, labels = smote.fit_resample(self.X[: self.train_end], self.y[: self.train_end])
+        n_added = len(labels) - self.train_end
+        return Table(
+            f"{self.name} after SMOTE",
+            X=np.vstack([rows, self.X[self.train_end :]]),
+            y=np.append(labels, self.y[self.train_end :]),
+            train_end=self.train_end + n_added,
+            validation_end=self.validation_end + n_added,
+        )
+
+    def validated_on_test_rows(self) -> "Table":
+        rows = np.r_[: self.train_end, self.validation_end : len(self.y)]
+        return self._replace(X=self.X[rows], y=self.y[rows], validation_end=len(rows))
 
 
 def read(name: str, path: Path | None, rows: int | None) -> Table:
-    """60/20/20 in the file's order of time, or for PaySim at random, as in its paper."""
+    """Split a table 60/20/20 in its order of time, or PaySim at random, as its paper does."""
     if path is None:
         log = fraudsieve.simulate(rows or 60_000, seed=7)
         features = fraudsieve.build_features(log).drop("payment_id")
         width = 10 if name == "PaySim" else 30
         frame = features[:, np.sort(RNG.permutation(features.width)[: width - 1])]
-        frame, name = frame.with_columns(log["amount"], log["is_fraud"]), f"simulated x {width}"
+        frame = frame.with_columns(log["amount"], log["is_fraud"])
+        name = f"simulated x {width}"
     elif name == "PaySim":
         frame = pl.read_parquet(path).sample(fraction=1, shuffle=True, seed=0)
         frame = frame.select(
@@ -87,15 +96,23 @@ def read(name: str, path: Path | None, rows: int | None) -> Table:
         frame = frame.select(pl.exclude(label), label)
     if rows and rows < len(frame):
         frame = frame[np.sort(RNG.permutation(len(frame))[:rows])]
-    columns = [c for c in map(encoded, frame) if name != "IEEE-CIS" or np.isnan(c).mean() < 0.286]
-    *inputs, labels = (np.nan_to_num(c, nan=np.nanmedian(c)) * 1.0 for c in columns)
-    size = len(labels)
-    return Table(name, np.column_stack(inputs), labels.astype(int), size * 3 // 5, size * 4 // 5)
+    columns = [encoded(column) for column in frame]
+    if name == "IEEE-CIS":
+        columns = [column for column in columns if np.isnan(column).mean() < 0.286]
+    *inputs, labels = [np.nan_to_num(column, nan=np.nanmedian(column)) for column in columns]
+    return Table(
+        name,
+        X=np.column_stack([column * 1.0 for column in inputs]),
+        y=labels.astype(int),
+        train_end=len(labels) * 3 // 5,
+        validation_end=len(labels) * 4 // 5,
+    )
 
 
-def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+def timed(work: Callable[..., Any], *args: Any, **kwargs: Any) -> tuple[float, Any]:
+    """Return the seconds that a call takes, and its result."""
     start = time.perf_counter()
-    result = work()
+    result = work(*args, **kwargs)
     return time.perf_counter() - start, result
 
 
@@ -105,18 +122,18 @@ def show(work: str, table: Table, ours: float, peer: str, theirs: float, answer:
 
 
 def fit_each(table: Table, jobs: list[tuple[Any, Any]], scoring: str) -> tuple[float, np.ndarray]:
-    """mlxtend's loop, on chosen subsets: the wall time of one, and their scores.
+    """Run mlxtend's loop on (estimator, subset) pairs. Return the seconds for one, and the scores.
 
     The time is the workers' own over their number, as in a run long enough to keep all busy.
     """
 
     def score(estimator: Any, subset: Any) -> tuple[float, Any]:
         X = table.X[:, subset]
-        return timed(lambda: cross_val_score(estimator, X, table.y, cv=table.cv, scoring=scoring))
+        return timed(cross_val_score, estimator, X, table.y, cv=table.cv, scoring=scoring)
 
-    with Parallel(n_jobs=-1) as pool:
-        seconds, scores = zip(*pool(delayed(score)(*job) for job in jobs), strict=True)
-        return np.mean(seconds) / pool._effective_n_jobs(), np.concatenate(scores)
+    results = Parallel(n_jobs=-1)(delayed(score)(*job) for job in jobs)
+    seconds, scores = zip(*results, strict=True)
+    return np.mean(seconds) / effective_n_jobs(-1), np.concatenate(scores)
 
 
 def sample(subsets: Any, count: int) -> list[Any]:
@@ -127,148 +144,189 @@ def sample(subsets: Any, count: int) -> list[Any]:
 def exhaustive(table: Table, estimator: Any) -> tuple[float, ExhaustiveSelector]:
     search = ExhaustiveSelector(estimator, cv=table.cv)
     clone(search).set_params(min_features=9).fit(table.X, table.y)
-    return timed(lambda: search.fit(table.X, table.y))
+    return timed(search.fit, table.X, table.y)
 
 
 def tree(table: Table) -> None:
-    seconds, found = exhaustive(table, DecisionTreeClassifier(random_state=0))
-    some = sample(found.scores_, 100)
-    jobs = [(DecisionTreeClassifier(random_state=seed), s) for s in some for seed in (0, 1)]
-    each, scores = fit_each(table, jobs, "f1")
-    ours = np.abs([found.scores_[subset] for subset in some] - scores[::2])
-    seeds = np.abs(scores[1::2] - scores[::2])
-    answer = f"F1 differs by {ours.mean():.4f} (most {ours.max():.4f}); "
-    answer += f"two seeds by {seeds.mean():.4f} ({seeds.max():.4f})"
-    show("Exhaustive, tree", table, seconds, "mlxtend, 100 of 1,023", each * 1023, answer)
+    seconds, search = exhaustive(table, DecisionTreeClassifier(random_state=0))
+    subsets = sample(search.scores_, 100)
+    trees = [DecisionTreeClassifier(random_state=seed) for seed in (0, 1)]
+    jobs = [(model, subset) for subset in subsets for model in trees]
+    seconds_each, scores = fit_each(table, jobs, "f1")
+    first_seed, second_seed = scores.reshape(-1, 2).T
+    our_gap = np.abs([search.scores_[subset] for subset in subsets] - first_seed)
+    seed_gap = np.abs(second_seed - first_seed)
+    answer = f"F1 differs by {our_gap.mean():.4f} (most {our_gap.max():.4f}); "
+    answer += f"two seeds by {seed_gap.mean():.4f} ({seed_gap.max():.4f})"
+    show("Exhaustive, tree", table, seconds, "mlxtend, 100 of 1,023", seconds_each * 1023, answer)
 
 
 def forest(table: Table) -> None:
     model = RandomForestClassifier(max_depth=60, random_state=42)
-    seconds, found = exhaustive(table, model)
-    some = sample(found.scores_, 6)
-    each, sampled = fit_each(table, [(model, subset) for subset in some], "f1")
-    jobs = [(model, subset) for subset in found.best_subsets_[:3]]
-    jobs.append((clone(model).set_params(random_state=1), found.best_subsets_[0]))
-    best = fit_each(table, jobs, "f1")[1]
-    answer = f"peer's F1: our winner {best[0]:.4f} (another seed {best[3]:.4f}), "
-    answer += f"best of the others it tried {max(*sampled, *best[1:3]):.4f}"
-    show("Exhaustive, forest", table, seconds, "mlxtend, 6 of 1,023", each * 1023, answer)
+    seconds, search = exhaustive(table, model)
+    jobs = [(model, subset) for subset in sample(search.scores_, 6)]
+    seconds_each, sampled = fit_each(table, jobs, "f1")
+    jobs = [(model, subset) for subset in search.best_subsets_[:3]]
+    jobs.append((clone(model).set_params(random_state=1), search.best_subsets_[0]))
+    _, (winner, second, third, reseeded) = fit_each(table, jobs, "f1")
+    answer = f"peer's F1: our winner {winner:.4f} (another seed {reseeded:.4f}), "
+    answer += f"best of the others it tried {max(*sampled, second, third):.4f}"
+    show("Exhaustive, forest", table, seconds, "mlxtend, 6 of 1,023", seconds_each * 1023, answer)
 
 
 def logistic(table: Table) -> None:
-    table, model = table.scaled(), LogisticRegression()
-    seconds, found = exhaustive(table, model)
-    peer = ExhaustiveFeatureSelector(model, 1, 10, False, "f1", table.cv, n_jobs=-1)
+    table = table.scaled()
+    model = LogisticRegression()
+    seconds, search = exhaustive(table, model)
+    peer = ExhaustiveFeatureSelector(
+        model, max_features=10, print_progress=False, scoring="f1", cv=table.cv, n_jobs=-1
+    )
     clone(peer).set_params(min_features=9).fit(table.X, table.y)
-    theirs = timed(lambda: peer.fit(table.X, table.y))[0]
-    same = "the same winner" if peer.best_idx_ == found.best_subsets_[0] else "another winner"
-    answer = f"{same}; F1 {found.best_score_:.4f} and {peer.best_score_:.4f}"
-    show("Exhaustive, logistic", table, seconds, "mlxtend", theirs, answer)
+    peer_seconds, _ = timed(peer.fit, table.X, table.y)
+    winner = "the same winner" if peer.best_idx_ == search.best_subsets_[0] else "another winner"
+    answer = f"{winner}; F1 {search.best_score_:.4f} and {peer.best_score_:.4f}"
+    show("Exhaustive, logistic", table, seconds, "mlxtend", peer_seconds, answer)
+
+
+def lightgbm_forest(n_features: int) -> LGBMClassifier:
+    """Make LightGBM's nearest match to scikit-learn's forest."""
+    return LGBMClassifier(
+        boosting_type="rf",
+        subsample=0.632,
+        subsample_freq=1,
+        feature_fraction_bynode=int(np.sqrt(n_features)) / n_features,
+        n_jobs=1,
+        verbose=-1,
+    )
 
 
 def genetic(table: Table) -> None:
-    model, scoring = RandomForestClassifier(random_state=0), "average_precision"
+    model = RandomForestClassifier(random_state=0)
     search = GeneticSelector(model, cv=table.cv)
     clone(search).set_params(population=2, generations=1).fit(table.X, table.y)
-    seconds, found = timed(lambda: search.fit(table.X, table.y))
-    tried = len(found.scores_)
+    seconds, _ = timed(search.fit, table.X, table.y)
+    n_tried = len(search.scores_)
 
-    def bagged(subset: Any) -> LGBMClassifier:
-        share = int(np.sqrt(len(subset))) / len(subset)
-        settings = {"subsample": 0.632, "subsample_freq": 1, "feature_fraction_bynode": share}
-        return LGBMClassifier(boosting_type="rf", n_jobs=1, verbose=-1, **settings)
+    def score_on_test_rows(subset: Any) -> float:
+        _, scores = fit_each(table.validated_on_test_rows(), [(model, subset)], search.scoring)
+        return scores[0]
 
-    some = sample(found.scores_, 12)
-    light, light_scores = fit_each(table, [(bagged(subset), subset) for subset in some], scoring)
-    each, scores = fit_each(table, [(model, subset) for subset in some[:4]], scoring)
-    winners = found.best_subsets_[0], some[scores.argmax()], some[light_scores.argmax()]
-    later = np.r_[: table.fit, table.judged : len(table.y)]
-    later = Table("", table.X[later], table.y[later], table.fit, len(later))
-    ours, *peers = fit_each(later, [(model, subset) for subset in winners], scoring)[1]
-    for peer, one, theirs in zip(
-        ("scikit-learn, 4", "LightGBM's forest, 12"), (each, light), peers, strict=True
-    ):
-        answer = f"AP on later rows: our winner {ours:.3f}, the best it tried {theirs:.3f}"
-        show("Genetic, forest", table, seconds, f"{peer} of {tried}", one * tried, answer)
+    our_score = score_on_test_rows(search.best_subsets_[0])
+    subsets = sample(search.scores_, 12)
+    peer_jobs = {
+        "scikit-learn": [(model, subset) for subset in subsets[:4]],
+        "LightGBM's forest": [(lightgbm_forest(len(subset)), subset) for subset in subsets],
+    }
+    for peer, jobs in peer_jobs.items():
+        seconds_each, scores = fit_each(table, jobs, search.scoring)
+        peer_score = score_on_test_rows(subsets[scores.argmax()])
+        answer = f"AP on later rows: our winner {our_score:.3f}, the best it tried {peer_score:.3f}"
+        name = f"{peer}, {len(jobs)} of {n_tried}"
+        show("Genetic, forest", table, seconds, name, seconds_each * n_tried, answer)
 
 
 def tomek(table: Table) -> None:
-    ours, theirs = TomekLinks(), under_sampling.TomekLinks(n_jobs=-1)
+    ours = TomekLinks()
+    theirs = under_sampling.TomekLinks(n_jobs=-1)
     ours.fit_resample(table.X[:20_000], table.y[:20_000] | (np.arange(20_000) % 5 == 0))
-    seconds, peer = (timed(lambda s=s: s.fit_resample(table.X, table.y))[0] for s in (ours, theirs))
-    differ = len(np.setxor1d(ours.sample_indices_, theirs.sample_indices_))
-    answer = f"{differ} of {len(table.y) - len(theirs.sample_indices_)} dropped rows differ"
-    show("Tomek links", table, seconds, "imbalanced-learn", peer, answer)
+    seconds, _ = timed(ours.fit_resample, table.X, table.y)
+    peer_seconds, _ = timed(theirs.fit_resample, table.X, table.y)
+    n_different = len(np.setxor1d(ours.sample_indices_, theirs.sample_indices_))
+    answer = f"{n_different} of {len(table.y) - len(theirs.sample_indices_)} dropped rows differ"
+    show("Tomek links", table, seconds, "imbalanced-learn", peer_seconds, answer)
 
 
 def rule(table: Table) -> None:
     import faiss
 
-    X, y, new = table.X[: table.judged], table.y[: table.judged], table.X[table.judged :]
+    X, test_rows = np.split(table.X, [table.validation_end])
+    y = table.y[: table.validation_end]
     ours = RecallRuleClassifier().fit(X, y)
-    clone(ours).fit(X[::50], y[::50]).predict(new)
-    seconds, said = timed(lambda: ours.predict(new))
-    some = RNG.permutation(len(new))[:8192]
-    index, neighbours = faiss.IndexFlatL2(X.shape[1]), KNeighborsClassifier(n_jobs=-1).fit(X, y)
+    clone(ours).fit(X[::50], y[::50]).predict(test_rows)
+    seconds, our_labels = timed(ours.predict, test_rows)
+
+    sampled = RNG.permutation(len(test_rows))[:8192]
+    queries = test_rows[sampled]
+    knn = KNeighborsClassifier(n_jobs=-1).fit(X, y)
     centre = X.mean(axis=0)  # FAISS has 32 bits
+    index = faiss.IndexFlatL2(X.shape[1])
     index.add(X - centre)
-    lda, excess = (Linear(line).predict(new[some]) for line in ours.predictor_[2:4])
-    for peer, vote in {
-        "scikit-learn": lambda: neighbours.predict(new[some]) == 1,
-        "FAISS": lambda: y[index.search(new[some] - centre, 5)[1]].sum(axis=1) > 2,
-    }.items():
-        theirs, votes = timed(vote)
-        answer = f"{(decide(votes, lda > 0, excess, prose=True) != said[some]).sum()} labels differ"
-        name = f"{peer}, {len(some):,} of {len(new):,}"
-        show("The rule", table, seconds, name, theirs * len(new) / len(some), answer)
+    lda = LinearModel(ours.predictor_.lda).predict(queries) > 0
+    excess = LinearModel(ours.predictor_.regression).predict(queries)
+    peer_votes = {
+        "scikit-learn": lambda: knn.predict(queries) == 1,
+        "FAISS": lambda: y[index.search(queries - centre, 5)[1]].sum(axis=1) > 2,
+    }
+    for peer, vote in peer_votes.items():
+        peer_seconds, votes = timed(vote)
+        labels = apply_rule(votes, lda, excess, prose=True)
+        answer = f"{(labels != our_labels[sampled]).sum()} labels differ"
+        name = f"{peer}, {len(queries):,} of {len(test_rows):,}"
+        show("The rule", table, seconds, name, peer_seconds * len(test_rows) / len(queries), answer)
+
+
+def scaled_rule(table: Table) -> None:
+    rule(table.scaled())
+
+
+def raw_and_scaled_rule(table: Table) -> None:
+    rule(table)
+    rule(table.scaled())
 
 
 def network(table: Table, epochs: int = 30) -> None:
-    """The time that more epochs add to a fit, with the batches and layers of the paper."""
+    """Measure the time that more epochs add to a fit, with the batches and layers of the paper."""
     import keras
 
     table = table.scaled()
-    X, y = table.X[: table.fit].astype(np.float32), table.y[: table.fit]
-    later, truth, runs = table.X[table.fit :], table.y[table.fit :], []
+    X, later_rows = np.split(table.X, [table.train_end])
+    y, later_labels = np.split(table.y, [table.train_end])
+    X = X.astype(np.float32)
     DeepClassifier(epochs=1).fit(X, y)
+    our_seconds = []
+    peer_seconds = []
+    our_aps = []
+    peer_aps = []
     for seed in range(3):
         keras.utils.set_random_seed(seed)
         layers = [keras.Input(X.shape[1:])]
-        for width in WIDTHS:
+        for width in HIDDEN_WIDTHS:
             layers += [keras.layers.Dense(width, "relu"), keras.layers.BatchNormalization()]
         peer = keras.Sequential([*layers, keras.layers.Dense(2, "softmax")])
         peer.compile(keras.optimizers.SGD(0.001), "sparse_categorical_crossentropy")
-        peer.fit(X, y, 256, verbose=0)
-        theirs = timed(partial(peer.fit, X, y, 256, epochs=epochs, verbose=0))[0]
-        (first, _), (whole, ours) = (
-            timed(partial(DeepClassifier(epochs=n, random_state=seed).fit, X, y))
-            for n in (1, epochs + 1)
-        )
-        scores = ours.decision_function(later), peer.predict(later, 4096, verbose=0)[:, 1]
-        runs.append([whole - first, theirs, *(average_precision_score(truth, s) for s in scores)])
-    runs = np.array(runs)
-    answer = "AP on later rows in three seeds: {} and {}".format(
-        *(", ".join(f"{value:.2f}" for value in np.sort(side)) for side in runs.T[2:])
-    )
-    ours, theirs = np.median(runs[:, :2], axis=0) / epochs
-    show("One epoch", table, ours, f"Keras on {keras.backend.backend()}", theirs, answer)
+        peer.fit(X, y, batch_size=256, verbose=0)
+        seconds, _ = timed(peer.fit, X, y, batch_size=256, epochs=epochs, verbose=0)
+        peer_seconds.append(seconds / epochs)
+        chances = peer.predict(later_rows, batch_size=4096, verbose=0)[:, 1]
+        peer_aps.append(average_precision_score(later_labels, chances))
+
+        first_epoch, _ = timed(DeepClassifier(epochs=1, random_state=seed).fit, X, y)
+        seconds, ours = timed(DeepClassifier(epochs=epochs + 1, random_state=seed).fit, X, y)
+        our_seconds.append((seconds - first_epoch) / epochs)
+        our_aps.append(average_precision_score(later_labels, ours.decision_function(later_rows)))
+    answer = f"AP on later rows in three seeds: {listed(our_aps)} and {listed(peer_aps)}"
+    name = f"Keras on {keras.backend.backend()}"
+    show("One epoch", table, np.median(our_seconds), name, np.median(peer_seconds), answer)
+
+
+def listed(scores: list[float]) -> str:
+    return ", ".join(f"{score:.2f}" for score in sorted(scores))
 
 
 def paper_size(table: Table) -> None:
-    """The tree search on 6.4 million rows: copies of the table, with their sums jittered."""
-    rows = [
-        np.resize(part, count)
-        for part, count in zip(table.cv[0], (3_817_572, 1_272_524), strict=True)
-    ]
-    picks = np.concatenate([*rows, np.resize(np.arange(table.judged, len(table.y)), 1_272_524)])
-    X, y = table.X[picks], table.y[picks]
-    for column in X.T[1:]:
-        column *= RNG.normal(1, 0.01, len(X))
-    large = Table("", X, y, len(rows[0]), sum(map(len, rows)))
+    """Search trees on 6.4 million rows: copies of the table, with their sums jittered."""
+    train, validation, test = np.split(
+        np.arange(len(table.y)), [table.train_end, table.validation_end]
+    )
+    fifth = 1_272_524
+    rows = np.r_[np.resize(train, 3 * fifth), np.resize(validation, fifth), np.resize(test, fifth)]
+    large = Table("", table.X[rows], table.y[rows], train_end=3 * fifth, validation_end=4 * fifth)
+    for column in large.X.T[1:]:
+        column *= RNG.normal(1, 0.01, len(rows))
     search = ExhaustiveSelector(DecisionTreeClassifier(random_state=0), cv=large.cv)
-    seconds = timed(lambda: search.fit(X, y))[0]
+    seconds, _ = timed(search.fit, large.X, large.y)
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    print(f"1,023 trees on {len(X):,} rows: {seconds:.0f} s, {memory:.1f} GB with the table")
+    print(f"1,023 trees on {len(rows):,} rows: {seconds:.0f} s, {memory:.1f} GB with the table")
 
 
 WORK = {
@@ -277,8 +335,8 @@ WORK = {
     "logistic": ("PaySim", logistic),
     "genetic": ("ULB", genetic),
     "tomek": ("ULB", tomek),
-    "rule": ("ULB", lambda table: rule(table.scaled())),
-    "rule-ieee": ("IEEE-CIS", lambda table: (rule(table), rule(table.scaled()))),
+    "rule": ("ULB", scaled_rule),
+    "rule-ieee": ("IEEE-CIS", raw_and_scaled_rule),
     "network": ("ULB", network),
     "paper-size": ("PaySim", paper_size),
 }
@@ -295,7 +353,8 @@ def main() -> None:
     warnings.simplefilter("ignore")
     paths = {"PaySim": args.paysim, "ULB": args.ulb, "IEEE-CIS": args.ieee}
     print("| Work | Data | Seconds | Peer | Seconds | Speed | Answer |\n" + "|---" * 7 + "|")
-    for name, measure in map(WORK.__getitem__, args.work):
+    for work in args.work:
+        name, measure = WORK[work]
         table = read(name, paths[name], args.rows)
         measure(table.after_smote() if args.smote else table)
 

@@ -18,8 +18,8 @@ def tied_points(seed, rows, width):
 def test_the_tree_finds_points_as_near_as_a_full_search_does(seed, rows, width):
     points, queries = tied_points(seed, rows, width)
     distances = cdist(queries, points)
-    found = np.take_along_axis(distances, nearest(points, queries, 6), axis=1)
-    np.testing.assert_array_equal(found, np.sort(distances)[:, :6])
+    to_neighbours = np.take_along_axis(distances, nearest(points, queries, 6), axis=1)
+    np.testing.assert_array_equal(to_neighbours, np.sort(distances)[:, :6])
 
 
 @given(**TABLES, every=st.sampled_from([2, 5, 300]))
@@ -27,4 +27,4 @@ def test_votes_are_those_of_a_full_search_that_gives_ties_to_the_genuine(seed, r
     points, queries = tied_points(seed, rows, width)
     fraud = np.arange(rows) % every == 0
     order = np.argsort(cdist(queries, points, "sqeuclidean") + fraud / 2)[:, :5]
-    assert Neighbours.of(points, fraud).votes(queries).tolist() == fraud[order].sum(1).tolist()
+    assert Neighbours.fit(points, fraud).votes(queries).tolist() == fraud[order].sum(1).tolist()

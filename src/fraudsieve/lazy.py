@@ -6,12 +6,13 @@ from typing import Any
 
 
 def on_first_use(package: str, homes: dict[str, str]) -> Callable[[str], Any]:
-    """A package's `__getattr__`. `homes` gives each name's module, or "" for a subpackage."""
+    """Make a package's `__getattr__`. `homes` gives each name's module, or "" for a subpackage."""
 
-    def find(name: str) -> Any:
+    def import_name(name: str) -> Any:
         if name not in homes:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        module = import_module(f"{package}.{homes[name] or name}")
-        return getattr(module, name) if homes[name] else module
+        if not homes[name]:
+            return import_module(f"{package}.{name}")
+        return getattr(import_module(f"{package}.{homes[name]}"), name)
 
-    return find
+    return import_name

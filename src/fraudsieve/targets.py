@@ -6,5 +6,8 @@ from numpy.typing import NDArray
 
 
 def fraud_label(classes: NDArray[Any]) -> Any:
-    """Of sorted classes, the one called "fraud", else the greatest."""
-    return next((label for label in classes if str(label).lower() == "fraud"), classes[-1])
+    """Return the class called "fraud", else the greatest. The classes must be sorted."""
+    for label in classes:
+        if str(label).lower() == "fraud":
+            return label
+    return classes[-1]

@@ -1,4 +1,4 @@
-"""`train --select`: a search that judges subsets by quick fits of the chosen method."""
+"""Selecting a detector's features, by a search that scores subsets with quick fits."""
 
 import logging
 from typing import Any, Self
@@ -10,87 +10,119 @@ from fraudsieve.arrays import Flags, Floats, Ints, Matrix
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation.results import Selection
 from fraudsieve.models import boosted
-from fraudsieve.models.methods import Job, Method, TrainingSet
-from fraudsieve.models.predictor import Inputs
+from fraudsieve.models.methods import FitContext, Method, TrainingSet
+from fraudsieve.models.predictor import Inputs, Predictor
 from fraudsieve.select import ExhaustiveSelector, GeneticSelector
 from fraudsieve.select.base import SubsetSearch
 
 EXHAUSTIVE_FEATURES = 10
-_FRAUDS, _GENUINE = 1000, 4000  # the most rows of each class in one fit, or one judgement
-_BLANK = -1e30  # below every feature's values, for trees that take no blanks
+_MAX_FRAUDS = 1000  # among the training rows of a search, and again among its held-out rows
+_MAX_GENUINE = 4000
+_BLANK = -1e30  # below every feature's values, for shortcuts that take no blanks
 
 logger = logging.getLogger(__name__)
 
 
-def select(
+def select_features(
     search: str,
     method: Method,
-    job: Job,
-    earlier: TrainingSet,
-    later: TrainingSet,
+    context: FitContext,
+    *,
+    training: TrainingSet,
+    held_out: TrainingSet,
     names: list[str],
 ) -> tuple[Ints, Selection]:
-    """The best columns when fitted on `earlier` and judged on `later`, and how they were found."""
-    earlier, later = _few(earlier, job.seed), _few(later, job.seed)
-    matrix, fraud = np.vstack([earlier.matrix, later.matrix]), np.append(earlier.fraud, later.fraud)
-    spread = Inputs.of(earlier.matrix, np.arange(len(names)), scaled=True).spread
-    searched = np.flatnonzero(np.isfinite(spread))  # the features that vary
-    if len(searched) == 0:
+    """Find the columns on which the method scores best, and describe the search."""
+    training = _sample(training, context.seed)
+    held_out = _sample(held_out, context.seed)
+    candidates = _varying_columns(training.matrix)
+    if len(candidates) == 0:
         raise InputError("No feature varies in the rows to fit on, so there is none to select.")
-    estimator = method.stand_in(job.seed) if method.stand_in else _Rough(method, job)
-    cv = [np.split(np.arange(len(fraud)), [len(earlier.fraud)])]
+
+    if method.search_estimator:
+        estimator = method.search_estimator(context.seed)
+    else:
+        estimator = _QuickFitClassifier(method, context)
+    fraud = np.append(training.fraud, held_out.fraud)
+    one_fold = [np.split(np.arange(len(fraud)), [len(training.fraud)])]
     selector: SubsetSearch
     if search == "exhaustive":
-        gains = boosted.cross_fit(*earlier, folds=3, seed=job.seed)[1][searched]
-        searched = np.sort(searched[np.argsort(-gains, kind="stable")[:EXHAUSTIVE_FEATURES]])
-        logger.info("Trying every subset of %s", ", ".join(names[i] for i in searched))
-        selector = ExhaustiveSelector(estimator, cv=cv, scoring="best_f1")
+        candidates = _most_useful(candidates, training, context.seed)
+        logger.info("Trying every subset of %s", ", ".join(names[i] for i in candidates))
+        selector = ExhaustiveSelector(estimator, cv=one_fold, scoring="best_f1")
     else:
-        logger.info("Breeding subsets of %d features", len(searched))
-        selector = GeneticSelector(estimator, cv=cv, random_state=job.seed)
-    matrix = Inputs.of(earlier.matrix, searched, scaled=method.scaled)(matrix)
-    selector.fit(
-        np.nan_to_num(matrix.clip(_BLANK, -_BLANK), nan=_BLANK) if method.stand_in else matrix,
-        fraud,
-    )
+        logger.info("Breeding subsets of %d features", len(candidates))
+        selector = GeneticSelector(estimator, cv=one_fold, random_state=context.seed)
 
-    chosen = searched[selector.get_support()]
-    by_size = [
-        max(score for subset, score in selector.scores_.items() if len(subset) == size)
-        for size in sorted(set(map(len, selector.scores_)))
-    ]
+    inputs = Inputs.fit(training.matrix, candidates, scaled=method.scaled)
+    matrix = inputs.transform(np.vstack([training.matrix, held_out.matrix]))
+    if method.search_estimator:
+        matrix = np.nan_to_num(matrix.clip(_BLANK, -_BLANK), nan=_BLANK)
+    selector.fit(matrix, fraud)
+
+    chosen = candidates[selector.get_support()]
     return chosen, Selection(
         search,
-        searched=[names[i] for i in searched],
+        searched=[names[i] for i in candidates],
         chosen=[names[i] for i in chosen],
         subsets=len(selector.scores_),
-        best_scores=getattr(selector, "history_", by_size),
+        best_scores=_best_scores(selector),
     )
 
 
-def _few(rows: TrainingSet, seed: int) -> TrainingSet:
+def _sample(rows: TrainingSet, seed: int) -> TrainingSet:
+    """Draw a limited number of rows from each class, in random order."""
     rng = np.random.default_rng(seed)
-    limits = ((rows.fraud, _FRAUDS), (~rows.fraud, _GENUINE))
-    taken = np.concatenate([rng.permutation(np.flatnonzero(kind))[:most] for kind, most in limits])
-    return rows.take(rng.permutation(taken))
+    frauds = rng.permutation(np.flatnonzero(rows.fraud))[:_MAX_FRAUDS]
+    genuine = rng.permutation(np.flatnonzero(~rows.fraud))[:_MAX_GENUINE]
+    return rows.take(rng.permutation(np.append(frauds, genuine)))
 
 
-class _Rough(ClassifierMixin, BaseEstimator):
-    def __init__(self, method: Method, job: Job) -> None:
-        self.method, self.job = method, job
+def _varying_columns(matrix: Matrix) -> Ints:
+    spread = Inputs.fit(matrix, np.arange(matrix.shape[1]), scaled=True).spread
+    return np.flatnonzero(np.isfinite(spread))
+
+
+def _most_useful(columns: Ints, rows: TrainingSet, seed: int) -> Ints:
+    """Keep the few columns from which small boosted models gain most."""
+    _, gains = boosted.cross_fit(rows.matrix, rows.fraud, folds=3, seed=seed)
+    best_first = np.argsort(-gains[columns], kind="stable")
+    return np.sort(columns[best_first[:EXHAUSTIVE_FEATURES]])
+
+
+def _best_scores(selector: SubsetSearch) -> list[float]:
+    """List the best score after each generation, or else for each size of subset."""
+    if isinstance(selector, GeneticSelector):
+        return selector.history_
+    sizes = sorted({len(subset) for subset in selector.scores_})
+    return [
+        max(score for subset, score in selector.scores_.items() if len(subset) == size)
+        for size in sizes
+    ]
+
+
+class _QuickFitClassifier(ClassifierMixin, BaseEstimator):
+    """A method's quick fit, as a classifier that the selectors can score."""
+
+    classes_: Flags
+    predictor_: Predictor
+
+    def __init__(self, method: Method, context: FitContext) -> None:
+        self.method = method
+        self.context = context
 
     def fit(self, X: Matrix, y: Flags) -> Self:
         self.classes_ = np.array([False, True])
-        self.predictor_ = self.method.fit(
-            TrainingSet(np.ascontiguousarray(X), y), self.job._replace(rough=True)
-        )
+        rows = TrainingSet(np.ascontiguousarray(X), y)
+        self.predictor_ = self.method.fit(rows, self.context._replace(quick=True))
         return self
 
     def decision_function(self, X: Matrix) -> Floats:
         return self.predictor_.predict(np.ascontiguousarray(X))
 
-    def __sklearn_clone__(self) -> "_Rough":
-        return _Rough(self.method, self.job)
+    def __sklearn_clone__(self) -> "_QuickFitClassifier":
+        # scikit-learn would take the two named tuples for lists of estimators.
+        return _QuickFitClassifier(self.method, self.context)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

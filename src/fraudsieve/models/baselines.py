@@ -14,9 +14,9 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fraudsieve.arrays import Floats
 from fraudsieve.kernels import CORES
-from fraudsieve.models.methods import GENUINE_ROWS, Job, Method, TrainingSet
+from fraudsieve.models.methods import GENUINE_ROWS, FitContext, Method, TrainingSet
 
-_MAKERS: dict[str, Callable[[], Any]] = {
+_CLASSIFIERS: dict[str, Callable[[], Any]] = {
     "tree": DecisionTreeClassifier,
     "forest": ensemble.RandomForestClassifier,
     "extra trees": ensemble.ExtraTreesClassifier,
@@ -31,8 +31,8 @@ _MAKERS: dict[str, Callable[[], Any]] = {
 
 
 def baseline(name: str, seed: int, **settings: Any) -> Any:
-    """The classifier with its library's defaults. The settings apply to the two kinds of forest."""
-    classifier = _MAKERS[name]()
+    """Make a classifier with its library's defaults. The settings apply to the two forests."""
+    classifier = _CLASSIFIERS[name]()
     if name in ("forest", "extra trees"):
         classifier.set_params(**({"n_jobs": CORES} | settings))
     if "random_state" in classifier.get_params():
@@ -41,24 +41,28 @@ def baseline(name: str, seed: int, **settings: Any) -> Any:
 
 
 def as_method(name: str) -> Method:
-    def fit(rows: TrainingSet, job: Job) -> _Opaque:
-        classifier = baseline(name, job.seed)
+    """Wrap a baseline as a method, so that it can be measured beside the others."""
+
+    def fit(rows: TrainingSet, context: FitContext) -> _BaselinePredictor:
+        classifier = baseline(name, context.seed)
         if name == "QDA":  # there may be more features than frauds
             classifier.set_params(solver="eigen", shrinkage=1e-3)
-        return _Opaque(classifier.fit(rows.matrix.astype(np.float64), rows.fraud))
+        return _BaselinePredictor(classifier.fit(rows.matrix.astype(np.float64), rows.fraud))
 
     return Method(fit, genuine_rows=10_000 if name == "gradient boosting" else GENUINE_ROWS)
 
 
-class _Opaque(NamedTuple):
+class _BaselinePredictor(NamedTuple):
+    """A fitted classifier as a predictor. It tames its margins by asinh, and gives no reasons."""
+
     classifier: Any
 
     def predict(self, matrix: NDArray[Any]) -> Floats:
         if hasattr(self.classifier, "decision_function"):
             return np.asarray(np.arcsinh(self.classifier.decision_function(matrix)))
         with np.errstate(divide="ignore"):
-            odds = np.diff(self.classifier.predict_log_proba(matrix))[:, 0]
-        return np.asarray(np.arcsinh(np.nan_to_num(odds, posinf=10, neginf=-10)))
+            log_odds = np.diff(self.classifier.predict_log_proba(matrix))[:, 0]
+        return np.asarray(np.arcsinh(np.nan_to_num(log_odds, posinf=10, neginf=-10)))
 
     def contributions(self, matrix: NDArray[Any]) -> Floats:
         return np.zeros(matrix.shape)

@@ -5,40 +5,52 @@ import numpy as np
 
 from fraudsieve.arrays import Flags, Floats
 
-_LEAST_SLOPE = 0.01  # above zero, so that calibration never changes a ranking
+_MIN_SLOPE = 0.01  # above zero, so that calibration never changes a ranking
+_MAX_SLOPE = 5
 
 
 class Calibration(msgspec.Struct, frozen=True):
+    """The line that turns a margin into the log-odds of fraud."""
+
     slope: float
     intercept: float
 
     def __call__(self, margin: Floats) -> Floats:
-        return np.exp(-np.logaddexp(0, -(self.slope * margin + self.intercept)))
+        """Turn margins into probabilities."""
+        log_odds = self.slope * margin + self.intercept
+        return np.exp(-np.logaddexp(0, -log_odds))
 
     def carried_over(self, before: Floats, after: Floats) -> "Calibration":
-        """For another model of the same rows, so that the top twentieths of their margins meet."""
-        top = len(before) // 20 + 1
-        shift = (np.sort(before)[-top:] - np.sort(after)[-top:]).mean()
+        """Shift the line for a refitted model, from both models' margins on the same rows.
+
+        The highest twentieth of the margins keeps its mean log-odds.
+        """
+        n_top = len(before) // 20 + 1
+        shift = (np.sort(before)[-n_top:] - np.sort(after)[-n_top:]).mean()
         return Calibration(self.slope, self.intercept + self.slope * float(shift))
 
 
 def calibrate(margin: Floats, fraud: Flags) -> Calibration:
-    """Fit on rows that the model has not seen, at their natural fraud rate."""
+    """Fit the curve on rows that the model has not seen, at their natural fraud rate."""
     from scipy.optimize import minimize  # slow to import, and scoring does without it
 
-    frauds, genuine = fraud.sum(), (~fraud).sum()
+    n_frauds = fraud.sum()
+    n_genuine = (~fraud).sum()
     # Targets short of 0 and 1 keep the slope finite when the classes do not overlap.
-    target = np.where(fraud, (frauds + 1) / (frauds + 2), 1 / (genuine + 2))
+    target = np.where(fraud, (n_frauds + 1) / (n_frauds + 2), 1 / (n_genuine + 2))
     centre = margin.mean()
     centred = margin - centre
 
-    def loss(line: Floats) -> tuple[float, Floats]:
-        logit = line[0] * centred + line[1]
-        softplus = np.logaddexp(0, logit)
-        error = np.exp(logit - softplus) - target
+    def loss_and_gradient(line: Floats) -> tuple[float, Floats]:
+        slope, intercept = line
+        log_odds = slope * centred + intercept
+        softplus = np.logaddexp(0, log_odds)
+        error = np.exp(log_odds - softplus) - target
+        loss = (softplus - target * log_odds).sum()
         gradient = np.array([(error * centred).sum(), error.sum()])
-        return (softplus - target * logit).sum() / frauds, gradient / frauds
+        return loss / n_frauds, gradient / n_frauds
 
-    start = [1.0, np.log(frauds / genuine)]
-    best = minimize(loss, start, jac=True, bounds=[(_LEAST_SLOPE, 5), (None, None)]).x
-    return Calibration(float(best[0]), float(best[1] - best[0] * centre))
+    start = [1.0, np.log(n_frauds / n_genuine)]
+    bounds = [(_MIN_SLOPE, _MAX_SLOPE), (None, None)]
+    slope, intercept = minimize(loss_and_gradient, start, jac=True, bounds=bounds).x
+    return Calibration(float(slope), float(intercept - slope * centre))

@@ -1,110 +1,144 @@
-"""The methods that `train --method` offers. Each turns labelled rows into a predictor."""
+"""The methods by which a detector can be trained. Each turns labelled rows into a predictor."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from fraudsieve.arrays import Flags, Ints, Matrix
 from fraudsieve.kernels import CORES
-from fraudsieve.models import boosted
-from fraudsieve.models.linear import Linear
+from fraudsieve.models import boosted, tree_conversion
+from fraudsieve.models.linear import LinearModel, fit_lda
 from fraudsieve.models.neighbours import Neighbours
-from fraudsieve.models.network import WIDTHS
+from fraudsieve.models.network import HIDDEN_WIDTHS
 from fraudsieve.models.predictor import Predictor
 from fraudsieve.models.recall_rule import RecallRule
-from fraudsieve.models.trees import Forest, Trees
+from fraudsieve.models.trees import TreeEnsemble
 
 GENUINE_ROWS = 50_000
 
 
 class TrainingSet(NamedTuple):
+    """Rows of features, and whether each is a fraud."""
+
     matrix: Matrix
     fraud: Flags
 
     def take(self, rows: Ints | slice) -> "TrainingSet":
+        """Keep only these rows."""
         return TrainingSet(self.matrix[rows], self.fraud[rows])
 
 
-class Job(NamedTuple):
+class FitContext(NamedTuple):
+    """What a method may use besides its training rows."""
+
     seed: int
     reading: str = "prose"
-    later: TrainingSet | None = None
-    """Rows by which a method may decide when to stop."""
-    like: Predictor | None = None
-    """An earlier fit that did so."""
-    rough: bool = False
-    """A small fit on one core, to judge a subset of the features by."""
+    """Which of the paper's two rules the recall rule follows."""
+    validation: TrainingSet | None = None
+    """Rows for early stopping."""
+    previous: Predictor | None = None
+    """A fit that stopped early, whose size a refit takes over."""
+    quick: bool = False
+    """Whether a small fit will do, as it does for scoring a subset of the features."""
 
 
 class Method(NamedTuple):
-    fit: Callable[[TrainingSet, Job], Predictor]
+    """A way to fit a predictor, and what it needs of its rows."""
+
+    fit: Callable[[TrainingSet, FitContext], Predictor]
     scaled: bool = True
     """Whether it needs the features on one scale, and without blanks."""
     genuine_rows: int | None = GENUINE_ROWS
     """How many are worth its time, where that is more than ten for each fraud. None for all."""
     keeps_rows: bool = False
-    stand_in: Callable[[int], Any] | None = None
-    """From a seed, an estimator for which the selectors have a shortcut. Else fits are rough."""
+    """Whether the predictor holds its training rows."""
+    search_estimator: Callable[[int], Any] | None = None
+    """Makes, from a seed, a like estimator for which the selectors have a shortcut."""
 
 
-# Each imports its library itself: they are slow to import, and scoring does without them.
+# Libraries are imported where they are used: they are slow to import, and scoring needs none.
 
 
-def _boosted(rows: TrainingSet, job: Job) -> Predictor:
-    if job.later:
-        return boosted.fit_until_no_gain(*rows, job.seed, *job.later)
-    if isinstance(job.like, Trees):
-        return boosted.fit(*rows, job.seed, len(job.like.roots))
-    return boosted.fit_roughly(*rows, job.seed)
-
-
-def _forest(seed: int) -> Any:
+def _forest_estimator(seed: int) -> Any:
     from sklearn.ensemble import RandomForestClassifier
 
     return RandomForestClassifier(max_depth=60, n_jobs=CORES, random_state=seed)
 
 
-def _tree(seed: int) -> Any:
+def _tree_estimator(seed: int) -> Any:
     from sklearn.tree import DecisionTreeClassifier
 
     # Pure leaves would leave only two scores to rank by.
     return DecisionTreeClassifier(min_samples_leaf=10, random_state=seed)
 
 
-def _logistic(_: int, solver: str = "lbfgs") -> Any:
+def _logistic_estimator(_seed: int) -> Any:
     from sklearn.linear_model import LogisticRegression
 
-    return LogisticRegression(solver=solver, max_iter=1000)
+    return LogisticRegression(max_iter=1000)
 
 
-def _fit_logistic(rows: TrainingSet, job: Job) -> Predictor:
-    exact = _logistic(job.seed, "newton-cholesky")
-    return Linear.of(exact.fit(rows.matrix.astype(float), rows.fraud))
+def _fit_boosted(rows: TrainingSet, context: FitContext) -> Predictor:
+    validation = context.validation
+    if validation is not None:
+        return boosted.fit_with_early_stopping(
+            rows.matrix, rows.fraud, context.seed, validation.matrix, validation.fraud
+        )
+    if isinstance(context.previous, TreeEnsemble):
+        n_trees = len(context.previous.roots)
+        return boosted.fit(rows.matrix, rows.fraud, context.seed, n_trees)
+    return boosted.fit_quickly(rows.matrix, rows.fraud, context.seed)
 
 
-def _deep(rows: TrainingSet, job: Job) -> Predictor:
-    from fraudsieve.models.network_training import train
+def _fit_forest(rows: TrainingSet, context: FitContext) -> Predictor:
+    forest = _forest_estimator(context.seed).fit(rows.matrix, rows.fraud)
+    return tree_conversion.from_sklearn(forest.estimators_)
 
-    rate, epochs = (0.05, 2) if job.rough else (0.001, 100)
-    return train(
-        *rows, widths=WIDTHS, learning_rate=rate, batch_size=256, epochs=epochs, seed=job.seed
+
+def _fit_tree(rows: TrainingSet, context: FitContext) -> Predictor:
+    tree = _tree_estimator(context.seed).fit(rows.matrix, rows.fraud)
+    return tree_conversion.from_sklearn([tree])
+
+
+def _fit_logistic(rows: TrainingSet, context: FitContext) -> Predictor:
+    logistic = _logistic_estimator(context.seed).set_params(solver="newton-cholesky")
+    return LinearModel.from_sklearn(logistic.fit(rows.matrix.astype(np.float64), rows.fraud))
+
+
+def _fit_knn(rows: TrainingSet, _context: FitContext) -> Predictor:
+    return Neighbours.fit(rows.matrix, rows.fraud)
+
+
+def _fit_lda(rows: TrainingSet, _context: FitContext) -> Predictor:
+    return fit_lda(rows.matrix, rows.fraud)
+
+
+def _fit_recall_rule(rows: TrainingSet, context: FitContext) -> Predictor:
+    return RecallRule.fit(rows.matrix, rows.fraud, prose=context.reading == "prose")
+
+
+def _fit_deep(rows: TrainingSet, context: FitContext) -> Predictor:
+    from fraudsieve.models.network_training import train_network  # imports JAX
+
+    return train_network(
+        rows.matrix,
+        rows.fraud,
+        widths=HIDDEN_WIDTHS,
+        learning_rate=0.05 if context.quick else 0.001,
+        batch_size=256,
+        epochs=2 if context.quick else 100,
+        seed=context.seed,
     )
 
 
 METHODS = {
-    "boosted": Method(_boosted, scaled=False, genuine_rows=None),
-    "forest": Method(
-        lambda rows, job: Forest.of(_forest(job.seed).fit(*rows).estimators_),
-        scaled=False,
-        stand_in=_forest,
-    ),
-    "tree": Method(
-        lambda rows, job: Forest.of([_tree(job.seed).fit(*rows)]), scaled=False, stand_in=_tree
-    ),
-    "logistic": Method(_fit_logistic, stand_in=_logistic),
-    "knn": Method(lambda rows, _: Neighbours.of(*rows), keeps_rows=True),
-    "lda": Method(lambda rows, _: Linear.discriminant(*rows)),
-    "recall-rule": Method(
-        lambda rows, job: RecallRule.of(*rows, prose=job.reading == "prose"), keeps_rows=True
-    ),
-    "deep": Method(_deep),
+    "boosted": Method(_fit_boosted, scaled=False, genuine_rows=None),
+    "forest": Method(_fit_forest, scaled=False, search_estimator=_forest_estimator),
+    "tree": Method(_fit_tree, scaled=False, search_estimator=_tree_estimator),
+    "logistic": Method(_fit_logistic, search_estimator=_logistic_estimator),
+    "knn": Method(_fit_knn, keeps_rows=True),
+    "lda": Method(_fit_lda),
+    "recall-rule": Method(_fit_recall_rule, keeps_rows=True),
+    "deep": Method(_fit_deep),
 }

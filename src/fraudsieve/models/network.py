@@ -8,50 +8,78 @@ from numpy.typing import NDArray
 
 from fraudsieve.arrays import Floats, Ints
 from fraudsieve.kernels import batches
+from fraudsieve.models.soundness import is_array
 
-WIDTHS = (128, 64, 32, 16)
-_BATCH = 4096
+HIDDEN_WIDTHS = (128, 64, 32, 16)
+_ROWS_PER_BATCH = 4096
+
+
+class DenseLayer(NamedTuple):
+    """The weights, in the shape (inputs, outputs), and the biases of one layer."""
+
+    weights: Floats
+    bias: Floats
 
 
 class Network(NamedTuple):
+    """A predictor whose margin is the output of a dense network."""
+
     widths: Ints
     """From the inputs to the one output."""
     parameters: Floats
-    """Layer after layer, each a matrix whose last row is the bias."""
+    """Layer after layer, each its weights and then its biases."""
 
     @classmethod
-    def of(cls, layers: list[Floats]) -> "Network":
-        widths = [len(layers[0]) - 1, *(layer.shape[1] for layer in layers)]
-        return cls(np.array(widths), np.concatenate([layer.ravel() for layer in layers]))
+    def from_layers(cls, layers: list[DenseLayer]) -> "Network":
+        """Flatten the layers into arrays that can be saved."""
+        widths = [len(layers[0].weights)] + [len(layer.bias) for layer in layers]
+        parameters = [np.append(layer.weights, layer.bias) for layer in layers]
+        return cls(np.array(widths, np.int64), np.concatenate(parameters))
 
     def predict(self, matrix: NDArray[Any]) -> Floats:
+        """Compute each row's margin."""
         margins = np.empty(len(matrix))
-        for part in batches(len(matrix), _BATCH):
-            margins[part] = self._sums(matrix[part])[-1][:, 0]
+        for batch in batches(len(matrix), _ROWS_PER_BATCH):
+            output = self._pre_activations(matrix[batch])[-1]
+            margins[batch] = output[:, 0]
         return margins
 
     def contributions(self, matrix: NDArray[Any]) -> Floats:
-        """Each input times the margin's slope in it."""
-        *hidden, last = self._layers()
-        slope = np.tile(last[:-1].T, (len(matrix), 1))
-        for layer, sums in reversed(list(zip(hidden, self._sums(matrix), strict=False))):
-            slope = (slope * (sums > 0)) @ layer[:-1].T
-        return np.asarray(slope * matrix)
+        """Multiply each input by the margin's gradient in it."""
+        layers = self._layers()
+        pre_activations = self._pre_activations(matrix)
+        gradient = np.tile(layers[-1].weights.T, (len(matrix), 1))
+        for i in reversed(range(len(layers) - 1)):
+            gradient = (gradient * (pre_activations[i] > 0)) @ layers[i].weights.T
+        return np.asarray(gradient * matrix)
 
     def is_sound(self, width: int) -> bool:
-        size = sum((before + 1) * after for before, after in pairwise(self.widths))
-        return bool(self.widths[0] == width and self.parameters.shape == (size,))
+        """Tell whether finite layers lead from this many inputs to one output."""
+        if not is_array(self.widths, np.int64, (None,)):
+            return False
+        widths = self.widths.tolist()
+        if len(widths) < 2 or min(widths) < 1 or widths[0] != width or widths[-1] != 1:
+            return False
+        size = sum((n_inputs + 1) * n_outputs for n_inputs, n_outputs in pairwise(widths))
+        if not is_array(self.parameters, np.float64, (size,)):
+            return False
+        return bool(np.isfinite(self.parameters).all())
 
-    def _layers(self) -> list[Floats]:
-        ends = np.cumsum([(before + 1) * after for before, after in pairwise(self.widths)])
-        flat = np.split(self.parameters, ends[:-1])
-        return [
-            layer.reshape(-1, width) for layer, width in zip(flat, self.widths[1:], strict=True)
-        ]
+    def _layers(self) -> list[DenseLayer]:
+        layers = []
+        start = 0
+        for n_inputs, n_outputs in pairwise(self.widths):
+            bias_start = start + n_inputs * n_outputs
+            end = bias_start + n_outputs
+            weights = self.parameters[start:bias_start].reshape(n_inputs, n_outputs)
+            layers.append(DenseLayer(weights, self.parameters[bias_start:end]))
+            start = end
+        return layers
 
-    def _sums(self, matrix: NDArray[Any]) -> list[Floats]:
-        """Each layer's output before its ReLU."""
-        sums: list[Floats] = []
+    def _pre_activations(self, matrix: NDArray[Any]) -> list[Floats]:
+        """Compute each layer's output before its ReLU."""
+        outputs: list[Floats] = []
         for layer in self._layers():
-            sums.append((np.maximum(sums[-1], 0) if sums else matrix) @ layer[:-1] + layer[-1])
-        return sums
+            inputs = np.maximum(outputs[-1], 0) if outputs else matrix
+            outputs.append(inputs @ layer.weights + layer.bias)
+        return outputs

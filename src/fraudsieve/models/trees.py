@@ -1,129 +1,141 @@
-"""An ensemble of trees as plain arrays, with the one walker that scores and explains it."""
+"""An ensemble of trees as plain arrays, with the kernels that score and explain it."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fraudsieve.arrays import Codes, Flags, Floats, Matrix
 from fraudsieve.kernels import batches, in_parallel, kernel
+from fraudsieve.models.soundness import is_array
 
 _SMOOTHING = 0.003  # keeps the log-odds of a unanimous vote finite
-_BATCH = 4096  # rows in one thread's task
+_ROWS_PER_TASK = 4096
 _LANES = 16  # rows that walk a tree side by side, so that the processor overlaps their steps
 
 
-class Trees(NamedTuple):
-    """All trees' nodes in one list. A split's children stand side by side, after it."""
+class TreeEnsemble(NamedTuple):
+    """Trees whose leaves add up to a margin, with the nodes of all of them in one list.
+
+    A split's two children stand side by side, somewhere after it. A leaf leads to itself.
+    """
 
     roots: Codes
     feature: Codes
     threshold: NDArray[np.float32]
-    """A value above it goes to the right child. Infinite at a leaf."""
+    """A value above it goes to the right child. It is infinite at a leaf."""
     blank_goes_right: Flags
     left: Codes
-    """The left child. A leaf is its own."""
+    """The left child, or at a leaf the leaf itself."""
     value: Floats
     """What a leaf adds to the margin; at a split, the mean of that over its training rows."""
 
     def predict(self, matrix: Matrix) -> Floats:
-        """Each row's margin: higher is more like fraud."""
+        """Compute each row's margin, which is higher for rows more like fraud."""
         margins = np.zeros(len(matrix))
         in_parallel(
-            lambda part: _add_leaves(self, matrix[part], margins[part]),
-            batches(len(matrix), _BATCH),
+            lambda batch: _add_leaf_values(self, matrix[batch], margins[batch]),
+            batches(len(matrix), _ROWS_PER_TASK),
         )
         return margins
 
     def contributions(self, matrix: Matrix) -> Floats:
-        """How far each feature moved each row's margin, along the paths that the row took."""
-        moved = np.zeros(matrix.shape)
+        """Compute how far each feature moved each row's margin, along the row's paths."""
+        contributions = np.zeros(matrix.shape)
         in_parallel(
-            lambda part: _add_steps(self, matrix[part], moved[part]), batches(len(matrix), _BATCH)
+            lambda batch: _add_path_changes(self, matrix[batch], contributions[batch]),
+            batches(len(matrix), _ROWS_PER_TASK),
         )
-        return moved
+        return contributions
 
     def is_sound(self, width: int) -> bool:
-        """Whether every walk ends and stays inside the arrays, which the kernels do not check."""
-        nodes = np.arange(len(self.left))
-        if any(array.shape != nodes.shape for array in self[1:]):
+        """Tell whether every walk ends and stays inside the arrays, which no kernel checks."""
+        if not self._has_arrays():
             return False
-        leaf = (self.left == nodes) & np.isposinf(self.threshold) & ~self.blank_goes_right
-        split = (self.left > nodes) & (self.left < len(nodes) - 1)
-        fits = (self.feature >= 0) & (self.feature < width)
-        return bool(((leaf | split) & fits).all() and np.isin(self.roots, nodes).all())
+        nodes = np.arange(len(self.left))
+        is_leaf = (self.left == nodes) & np.isposinf(self.threshold) & ~self.blank_goes_right
+        is_split = (self.left > nodes) & (self.left < len(nodes) - 1)
+        return bool(
+            (is_leaf | is_split).all()
+            and ((self.feature >= 0) & (self.feature < width)).all()
+            and np.isfinite(self.value).all()
+            and len(self.roots) > 0
+            and np.isin(self.roots, nodes).all()
+        )
+
+    def _has_arrays(self) -> bool:
+        return (
+            is_array(self.roots, np.int32, (None,))
+            and is_array(self.left, np.int32, (None,))
+            and is_array(self.feature, np.int32, self.left.shape)
+            and is_array(self.threshold, np.float32, self.left.shape)
+            and is_array(self.blank_goes_right, np.bool_, self.left.shape)
+            and is_array(self.value, np.float64, self.left.shape)
+        )
 
 
-class Forest(Trees):
+class Forest(TreeEnsemble):
     """Trees whose leaves add up to the share of votes for fraud."""
 
-    @classmethod
-    def of(cls, classifiers: Sequence[Any]) -> "Forest":
-        """From scikit-learn's fitted trees."""
-        nodes, roots = [], [0]
-        for tree in (classifier.tree_ for classifier in classifiers):
-            is_split = tree.children_left >= 0
-            children = np.column_stack([tree.children_left, tree.children_right])[is_split]
-            order = np.append(0, children)  # which of the tree's nodes stands at each place
-            place = roots[-1] + np.argsort(order)
-            columns = (
-                np.where(is_split, tree.feature, 0).astype(np.int32),
-                rounded_down(np.where(is_split, tree.threshold, np.inf)),
-                is_split & (tree.missing_go_to_left == 0),
-                np.where(is_split, place[tree.children_left], place).astype(np.int32),
-                tree.value[:, 0, -1] / len(classifiers),
-            )
-            nodes.append([column[order] for column in columns])
-            roots.append(roots[-1] + tree.node_count)
-        return cls(np.array(roots[:-1], np.int32), *map(np.concatenate, zip(*nodes, strict=True)))
+    def vote_share(self, matrix: Matrix) -> Floats:
+        """Compute each row's share of votes for fraud."""
+        return self._ensemble().predict(matrix)
 
     def predict(self, matrix: Matrix) -> Floats:
-        share = Trees(*self).predict(matrix)
+        """Compute each row's margin, which is the log-odds of its share of votes."""
+        share = self.vote_share(matrix)
         return np.log((share + _SMOOTHING) / (1 - share + _SMOOTHING))
 
     def contributions(self, matrix: Matrix) -> Floats:
-        return Trees(*self).contributions(matrix)
+        """Compute how far each feature moved each row's share of votes."""
+        return self._ensemble().contributions(matrix)
 
+    def is_sound(self, width: int) -> bool:
+        """Tell whether the trees are sound, and their votes add up to a share."""
+        if not super().is_sound(width):
+            return False
+        whole_vote = np.nextafter(1, 2) / len(self.roots)
+        return bool(((self.value >= 0) & (self.value <= whole_vote)).all())
 
-def rounded_down(exact: Floats) -> NDArray[np.float32]:
-    """32-bit thresholds that part 32-bit values exactly as these do."""
-    rounded = np.where(np.abs(exact) < 1e38, exact, np.copysign(np.inf, exact)).astype(np.float32)
-    return np.where(rounded > exact, np.nextafter(rounded, -np.inf), rounded)
+    def _ensemble(self) -> TreeEnsemble:
+        """Give the same arrays in the one type for which the kernels are compiled."""
+        return TreeEnsemble(*self)
 
 
 @kernel
-def _step(trees: Trees, node: np.uint32, matrix: Matrix, row: int) -> np.uint32:
+def _child(trees: TreeEnsemble, node: np.uint32, matrix: Matrix, row: int) -> np.uint32:
     value = matrix[np.uint32(row), np.uint32(trees.feature[node])]
-    right = (value > trees.threshold[node]) | (np.isnan(value) & trees.blank_goes_right[node])
-    return np.uint32(trees.left[node] + right)
+    goes_right = (value > trees.threshold[node]) | (np.isnan(value) & trees.blank_goes_right[node])
+    return np.uint32(trees.left[node] + goes_right)
 
 
 @kernel
-def _add_leaves(trees: Trees, matrix: Matrix, margins: Floats) -> None:
+def _add_leaf_values(trees: TreeEnsemble, matrix: Matrix, margins: Floats) -> None:
+    """Walk a few rows down each tree in step, until none of them moves any more."""
     nodes = np.empty(_LANES, np.uint32)
     for start in range(0, len(matrix), _LANES):
-        lanes = min(_LANES, len(matrix) - start)
+        n_lanes = min(_LANES, len(matrix) - start)
         for root in trees.roots:
-            for lane in range(lanes):
+            for lane in range(n_lanes):
                 nodes[lane] = root
-            walking = True
-            while walking:
-                walking = False
-                for lane in range(lanes):
-                    child = _step(trees, nodes[lane], matrix, start + lane)
-                    walking |= child != nodes[lane]
+            any_moved = True
+            while any_moved:
+                any_moved = False
+                for lane in range(n_lanes):
+                    child = _child(trees, nodes[lane], matrix, start + lane)
+                    any_moved |= child != nodes[lane]
                     nodes[lane] = child
-            for lane in range(lanes):
+            for lane in range(n_lanes):
                 margins[start + lane] += trees.value[nodes[lane]]
 
 
 @kernel
-def _add_steps(trees: Trees, matrix: Matrix, moved: Floats) -> None:
+def _add_path_changes(trees: TreeEnsemble, matrix: Matrix, contributions: Floats) -> None:
+    """Credit each step's change in value to the feature on which the node splits."""
     for row in range(len(matrix)):
         for root in trees.roots:
             node = np.uint32(root)
             while trees.left[node] != node:
-                child = _step(trees, node, matrix, row)
-                moved[row, trees.feature[node]] += trees.value[child] - trees.value[node]
+                child = _child(trees, node, matrix, row)
+                contributions[row, trees.feature[node]] += trees.value[child] - trees.value[node]
                 node = child
