@@ -68,13 +68,17 @@ def test_nullable_long_ids_survive_pandas():
         ),
         pytest.param("a.csv", b"x," * 5001 + b"\n", "5,000", id="columns"),
         pytest.param("a.csv.gz", gzip.compress(b"1,2\n" * 2**26, 6), "own size", id="inflated"),
-        ("a.csv.gz", gzip.compress(b"x,y\n1,2\n", mtime=0)[:-9], "Cannot read"),
-        ("a.csv", "x,y\ncaf\xe9,1\n".encode() + b"\xe9,2\n", "partly UTF-8"),
+        ("a.csv.gz", gzip.compress(b"x,y\n1,2\n", mtime=0)[:-9], "damaged or cut short"),
+        ("a.csv", b"x,y\n1,\x002\n", "NUL byte"),
+        ("a.csv", b"x,y\n\x81\x8d,2\n", "not UTF-8, UTF-16 or Windows-1252"),
+        pytest.param(
+            "a.csv", b"x,y\n" + b"1,2\n" * 99 + b"1,2,3,4,5\n", "row 100 has more", id="late"
+        ),
         ("a.csv", "amount,y\n1.234 €,1\n950 €,2\n".encode(), "thousands or decimals"),
-        ("a.xlsx", b"x,y\n1,2\n", "Cannot read"),
+        ("a.xlsx", b"x,y\n1,2\n", "not an Excel workbook"),
         ("a.csv", b"4111111111111111,2\n4111111111111111,3\n", "column names"),
-        ("a.parquet", b"PAR1", "Cannot read"),
-        ("a.jsonl", b'{"x": 1}\n{"x":', "Cannot read"),
+        ("a.parquet", b"PAR1", "damaged"),
+        ("a.jsonl", b'{"x": 1}\n{"x":', "not a JSON object"),
         ("a.pdf", b"%PDF", "what kind of file"),
     ],
 )

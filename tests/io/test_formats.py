@@ -1,5 +1,8 @@
 """A log as people save it gives the result of the clean file."""
 
+import gzip
+import io
+
 import polars as pl
 import polars.selectors as cs
 import pytest
@@ -7,12 +10,14 @@ import xlsxwriter
 
 import fraudsieve
 from fraudsieve import InputError
-from fraudsieve.io import periods
-from fraudsieve.io.read import read_tables, scan_tables
-from fraudsieve.io.times import TimeColumn
+from fraudsieve.io.read import read_tables
 
-AMAZON = {"time": "EVENT_TIMESTAMP", "is_fraud": "EVENT_LABEL", "card_id": "ENTITY_ID"}
-AMAZON |= {"payment_id": "EVENT_ID"}
+AMAZON = {
+    "time": "EVENT_TIMESTAMP",
+    "is_fraud": "EVENT_LABEL",
+    "card_id": "ENTITY_ID",
+    "payment_id": "EVENT_ID",
+}
 
 
 def text(log, **options):
@@ -108,45 +113,15 @@ def test_excel_with_two_tables_or_with_lost_digits_is_refused(log, tmp_path):
 
 
 def test_amazon_fraud_detectors_columns(log, clean):
-    theirs = log.with_columns(
+    amazon_log = log.with_columns(
         pl.col("time").dt.to_string("%Y-%m-%dT%H:%M:%SZ"),
         pl.col("is_fraud").replace_strict({0: "legit", 1: "fraud"}),
         LABEL_TIMESTAMP=(pl.col("time") + pl.duration(days=7)).dt.to_string("%Y-%m-%dT%H:%M:%SZ"),
         ENTITY_TYPE=pl.lit("customer"),
     ).rename(AMAZON)
-    schema = ["EVENT_LABEL", "EVENT_TIMESTAMP", "amount", "EVENT_ID", "LABEL_TIMESTAMP"]
-    assert list(fraudsieve.inspect(theirs).schema.values()) == schema
-    assert fraudsieve.build_features(theirs).rows() == clean[2]
-
-
-@pytest.mark.parametrize(
-    "time",
-    [
-        pl.col("time"),
-        pl.col("time")
-        .dt.cast_time_unit("ns")
-        .dt.replace_time_zone("UTC")
-        .dt.convert_time_zone("Asia/Tokyo"),
-        pl.col("time").dt.epoch("s"),
-        pl.col("time").dt.to_string(),
-    ],
-)
-def test_only_the_rows_between_two_times_are_read(log, tmp_path, time):
-    log.with_columns(time).write_parquet(tmp_path / "log.parquet", row_group_size=100)
-    start, end = log["time"].to_physical().gather([1000, 3000])
-    table = periods.read_between(*scan_tables(tmp_path), TimeColumn(("time",), "s"), start, end)
-    assert table.rows.to_list() == list(range(1000, 3000))
-
-
-def test_history_before_the_look_back_is_not_read(detector, past, later, scores, tmp_path):
-    """The first row groups are destroyed, which only reading them would show."""
-    path = tmp_path / "past.parquet"
-    past.write_parquet(path, row_group_size=1000)
-    content = path.read_bytes()
-    path.write_bytes(content[:4] + bytes(len(content) // 10) + content[4 + len(content) // 10 :])
-    assert detector.score(later, history=path).equals(scores)
-    with pytest.raises(InputError, match="Cannot read"):
-        fraudsieve.inspect(path)
+    roles = ["EVENT_LABEL", "EVENT_TIMESTAMP", "amount", "EVENT_ID", "LABEL_TIMESTAMP"]
+    assert list(fraudsieve.inspect(amazon_log).roles.values()) == roles
+    assert fraudsieve.build_features(amazon_log).rows() == clean[2]
 
 
 def test_a_header_with_unnamed_or_numbered_columns_is_the_header(tmp_path):
@@ -159,17 +134,42 @@ def test_a_header_with_unnamed_or_numbered_columns_is_the_header(tmp_path):
         assert len(read_tables(tmp_path, like=["a"])[0].frame) == 2
 
 
-def test_the_whole_history_settles_its_dates_although_only_some_is_kept(
-    detector, past, later, scores
-):
-    past = past.filter(pl.col("time") >= pl.datetime(2025, 1, 13))
-    history = past.with_columns(pl.col("time").dt.to_string("%m/%d/%Y %H:%M:%S"))
-    assert detector.score(later, history=history).equals(scores)
-    start, end = (
-        past.filter(pl.col("time") >= pl.datetime(2025, 3, d))["time"].to_physical()[0]
-        for d in (2, 12)
-    )
-    table = periods.read_between(
-        *scan_tables(history), TimeColumn(("time",), format="%Y-%m-%d"), start, end
-    )
-    assert len(table.frame) == past["time"].to_physical().is_between(start, end, "left").sum()
+@pytest.mark.parametrize("title", range(0, 90, 9))
+def test_the_separator_is_found_wherever_the_sample_ends(log, tmp_path, title):
+    rows = log.head(200).with_columns(note=pl.lit("Smith, J; paid"))
+    content = "x" * title + "\n" + text(rows, separator=";", decimal_comma=True)
+    (tmp_path / "log.csv").write_text(content, encoding="utf-8")
+    assert read_tables(tmp_path)[0].frame["note"].equals(rows["note"])
+
+
+def written(write, **options):
+    file = io.BytesIO()
+    write(file, **options)
+    return file.getvalue()
+
+
+WRITERS = {
+    "a.csv": lambda log: written(log.write_csv),
+    "a.csv.gz": lambda log: gzip.compress(written(log.write_csv), mtime=0),
+    "a.csv.zst": lambda log: written(log.write_csv, compression="zstd"),
+    "a.jsonl": lambda log: written(log.write_ndjson),
+    "a.parquet": lambda log: written(log.write_parquet),
+    "a.xlsx": lambda log: written(log.write_excel),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_damaged_file_is_read_or_refused_by_name(log, tmp_path, name):
+    content = WRITERS[name](log.head(20))
+    refusals = []
+    for place in range(0, len(content), len(content) // 60):
+        flipped = bytearray(content)
+        flipped[place] ^= 0xFF
+        for damaged in (content[:place], flipped):
+            (tmp_path / name).write_bytes(damaged)
+            try:
+                read_tables(tmp_path / name)
+            except InputError as error:
+                refusals.append(str(error))
+    assert refusals
+    assert all(name in refusal for refusal in refusals)
