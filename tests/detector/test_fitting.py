@@ -33,12 +33,10 @@ def test_it_trains_saves_loads_scores_and_explains(command, past, later, recipe)
     assert json.loads(out)["metrics"]["average_precision"] > 0.15
     learnt = json.loads(out)["learnt"]
     assert (learnt["before"] != learnt["after"]) == ("--balance" in recipe)
-    assert (
-        command(
-            "score", "model", "later.parquet", "--history", "past.parquet", "-o", "out.parquet"
-        )[0]
-        == 0
+    status, _, _ = command(
+        "score", "model", "later.parquet", "--history", "past.parquet", "-o", "out.parquet"
     )
+    assert status == 0
     scores = pl.read_parquet("out.parquet")
     assert scores["score"].mean() == pytest.approx(later["is_fraud"].mean(), rel=0.5)
     assert 0 < scores["reasons"].count() == (scores["decision"] == "review").sum()
@@ -77,7 +75,7 @@ def test_a_goal_that_a_method_cannot_reach_is_refused(past):
 
 
 def test_an_unknown_method_is_refused_with_the_choices(past):
-    with pytest.raises(fraudsieve.InputError, match=r"--method takes one of boosted, .*'svm'"):
+    with pytest.raises(fraudsieve.InputError, match=r"`method` takes one of boosted, .*'svm'"):
         fraudsieve.Detector(method="svm").fit(past)
 
 
