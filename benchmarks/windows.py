@@ -15,7 +15,6 @@ import polars as pl
 
 from fraudsieve.durations import DAY, NEVER, SECOND
 from fraudsieve.features.families import FeatureGroup
-from fraudsieve.features.history.batch import Source
 from fraudsieve.features.plan import Plan
 from fraudsieve.payments.log import Log
 from fraudsieve.schema.roles import Column, Schema
@@ -48,17 +47,16 @@ def with_fraudsieve(frame: pl.DataFrame) -> list[np.ndarray]:
             FeatureGroup("known_fraud", ("terminal",), windows),
         ],
     )
+    columns = dict.fromkeys(["card", "terminal"], Column("identifier"))
     log = Log(
-        frame.select("card", "terminal", "amount"),
+        schema=Schema(amount="amount", columns=columns, delay=DELAY * DAY),
         time=frame["t"].to_numpy() * SECOND,
+        amount=frame["amount"].to_numpy(),
         label=frame["fraud"].to_numpy().astype(np.int8),
-        reported=np.full(len(frame), NEVER),
-        delay=DELAY * DAY,
+        label_time=np.full(len(frame), NEVER),
+        frame=frame.select(pl.col("card", "terminal").cast(pl.Int64), "amount"),
     )
-    schema = Schema(
-        amount="amount", columns=dict.fromkeys(["card", "terminal"], Column("identifier"))
-    )
-    matrix = plan.build(Source(log, schema), np.arange(len(frame)))
+    matrix = plan.compute_in_log(log, np.arange(len(frame)))
     return [matrix[:, column] for column in (*range(6), *range(8, 14))]
 
 

@@ -7,9 +7,9 @@ from fraudsieve.lazy import on_first_use
 
 if TYPE_CHECKING:
     from fraudsieve import balance, models, select
-    from fraudsieve.cluster import Cluster
+    from fraudsieve.cluster.cluster import Cluster
     from fraudsieve.comparison import compare
-    from fraudsieve.detector import Detector, load
+    from fraudsieve.detector.detector import Detector, load
     from fraudsieve.explore import build_features, inspect
     from fraudsieve.papers import reproduce
     from fraudsieve.payments.simulation import simulate
@@ -35,9 +35,9 @@ __all__ = [
 __getattr__ = on_first_use(
     __name__,
     {
-        "Cluster": "cluster",
-        "Detector": "detector",
-        "load": "detector",
+        "Cluster": "cluster.cluster",
+        "Detector": "detector.detector",
+        "load": "detector.detector",
         "build_features": "explore",
         "inspect": "explore",
         "compare": "comparison",

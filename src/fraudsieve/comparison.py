@@ -3,20 +3,22 @@
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fraudsieve.arrays import Floats
 from fraudsieve.balance import SAMPLERS
 from fraudsieve.card_numbers import mask
 from fraudsieve.decisions.policy import Policy
 from fraudsieve.detector import training
 from fraudsieve.detector.fitting import Learner
-from fraudsieve.detector.measuring import figures, held_out
+from fraudsieve.errors import InputError, interrupt_behind
 from fraudsieve.evaluation import summaries
 from fraudsieve.evaluation.metrics import Metrics
+from fraudsieve.evaluation.performance import decide_table, metrics_alone
 from fraudsieve.evaluation.results import Entry
+from fraudsieve.evaluation.split import split_rows
+from fraudsieve.features.table import FeatureTable
 from fraudsieve.io.read import Data
 from fraudsieve.messages import Message
 from fraudsieve.models import baselines
@@ -32,8 +34,15 @@ _PAPERS = {
 
 
 @dataclass(kw_only=True)
-class _Settings(Hints, Goal):
+class _HintsAndGoal(Hints, Goal):
     pass
+
+
+class _Entrant(NamedTuple):
+    name: str
+    method: Method
+    recipe: Recipe | None
+    """None for a baseline, which `train` does not offer."""
 
 
 def compare(
@@ -44,62 +53,75 @@ def compare(
     on_entry: Callable[[Entry], None] = lambda _: None,
     **settings: Any,
 ) -> PrintableLeaderboard:
-    """Fit and measure each method as `Detector.fit` would. Takes the `Hints` and a `Goal`.
+    """Fit and measure each method as `Detector.fit` would.
 
-    `on_entry` gets each entry as it finishes. A method that fails gets an entry that says why.
+    Parameters
+    ----------
+    data, labels
+        As in `Detector.fit`.
+    seed
+        The same seed gives the same result.
+    on_entry
+        Is called with each entry as it finishes. A method that fails gets an entry that says why.
+    **settings
+        The settings of `Hints` and `Goal`.
     """
     check_seed(seed)
-    given = _Settings(**settings)
-    found = training.read(data, labels, given, given)
-    split = training.split_rows(found, seed)
-    features = training.build_features(found, split, seed)
-    rows = features.to_learn_from()
+    chosen = _HintsAndGoal(**settings)
+    loaded = training.read(data, labels, chosen, chosen)
+    split = split_rows(loaded.log, loaded.usable, seed)
+    features = training.build_features(loaded, split, seed)
+    to_learn_from = features.to_learn_from()
 
-    def judged(score: Floats, policy: Policy) -> Metrics:
-        held = held_out(features.source, split.test, score)
-        return figures(features.source, split.test, held, policy)
+    def measure(method: Method, recipe: Recipe) -> Metrics:
+        training.check_recipe(recipe, chosen)
+        fitted, _ = Learner(recipe, method, features.plan, seed).learn(*to_learn_from)
+        pipeline, _ = training.tune(features, fitted, chosen)
+        return metrics_alone(decide_table(pipeline, features.test), features.test, pipeline.policy)
 
-    def measure(recipe: Recipe, method: Method) -> Metrics:
-        training.check_recipe(recipe, given)
-        fitted, _ = Learner(recipe, method, features.plan, seed).learn(*rows)
-        pipeline, _ = training.tune(features, fitted, given)
-        scored = pipeline.score(features.test)
-        return judged(scored.score, pipeline.policy)
-
-    never = Policy(goal="flag nothing", threshold=1)
-    nothing = judged(np.zeros(len(split.test)), never)
-    entries = [Entry("flag nothing", None, nothing, seconds=0)]
+    entries = [_flag_nothing(features.test)]
     on_entry(entries[0])
-    for name, recipe, method in _entrants():
-        start = time.perf_counter()
-        options = None if recipe is None else asdict(recipe)
-        try:
-            metrics, failure = measure(recipe or Recipe(), method), None
-        except Exception as error:  # whatever a library raises, the other rows are still of use
-            metrics, failure = (
-                None,
-                Message(mask(str(error).partition("\n")[0] or type(error).__name__)),
-            )
-        entries.append(Entry(name, options, metrics, time.perf_counter() - start, failure))
+    for entrant in _entrants():
+        entries.append(_enter(entrant, measure))
         on_entry(entries[-1])
     entries.sort(key=lambda entry: -entry.metrics.average_precision if entry.metrics else 0)
-    layout = summaries.layout(found._replace(schema=features.source.schema))
     return PrintableLeaderboard(
-        entries,
-        summaries.parts(found.log, split),
-        layout,
-        [*map(Message, found.notes + split.notes)],
+        entries=entries,
+        parts=summaries.split_parts(features.log, split),
+        layout=summaries.inspection(features.log, loaded.notes),
+        notes=loaded.notes + split.notes,
     )
 
 
-def _entrants() -> Iterator[tuple[str, Recipe | None, Method]]:
-    """The quick ones first. A baseline has no recipe, since `train` does not offer it."""
-    recipes = [Recipe(method=method) for method in METHODS]
-    recipes.append(Recipe(method="recall-rule", reading="pseudocode"))
-    yield from ((recipe.name, recipe, METHODS[recipe.method]) for recipe in recipes)
-    yield from ((name, None, baselines.as_method(name)) for name in _BASELINES)
-    extras = {f"boosted + {name}": Recipe(balance=name) for name in SAMPLERS}
-    extras |= {f"boosted + {name}": Recipe(select=name) for name in ("genetic", "exhaustive")}
-    yield from (
-        (name, recipe, METHODS[recipe.method]) for name, recipe in (extras | _PAPERS).items()
-    )
+def _flag_nothing(test: FeatureTable) -> Entry:
+    policy = Policy(goal="flag nothing", threshold=1)
+    decisions = policy.decide(np.zeros(len(test.rows)), test.log.amount[test.rows])
+    return Entry("flag nothing", None, metrics_alone(decisions, test, policy), seconds=0)
+
+
+def _enter(entrant: _Entrant, measure: Callable[[Method, Recipe], Metrics]) -> Entry:
+    start = time.perf_counter()
+    metrics = failure = None
+    try:
+        metrics = measure(entrant.method, entrant.recipe or Recipe())
+    except InputError as error:
+        failure = error.message
+    except Exception as error:  # whatever a library raises, the other entries are still of use
+        if interrupt_behind(error):
+            raise
+        failure = Message(mask(str(error).partition("\n")[0] or type(error).__name__))
+    recipe = asdict(entrant.recipe) if entrant.recipe else None
+    return Entry(entrant.name, recipe, metrics, time.perf_counter() - start, failure)
+
+
+def _entrants() -> Iterator[_Entrant]:
+    """List the methods, the quick ones first."""
+    plain = [Recipe(method=method) for method in METHODS]
+    for recipe in (*plain, Recipe(method="recall-rule", reading="pseudocode")):
+        yield _Entrant(recipe.name, METHODS[recipe.method], recipe)
+    for name in _BASELINES:
+        yield _Entrant(name, baselines.as_method(name), None)
+    balanced = {f"boosted + {name}": Recipe(balance=name) for name in SAMPLERS}
+    selected = {f"boosted + {name}": Recipe(select=name) for name in ("genetic", "exhaustive")}
+    for name, recipe in (balanced | selected | _PAPERS).items():
+        yield _Entrant(name, METHODS[recipe.method], recipe)

@@ -18,7 +18,7 @@ _DURATION = re.compile(r"(?P<count>\d+(?:\.\d+)?) ?(?P<unit>[smhd])")
 _LONGEST = 10 * YEAR
 
 
-def parse(text: str, option: str | Option) -> int:
+def parse(text: str, option: Option) -> int:
     """Read a duration such as `7d`, `36h` or `0`. An error names the `option` that gave it.
 
     >>> parse("36h", Option("label_delay")) / DAY

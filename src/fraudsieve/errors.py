@@ -53,3 +53,13 @@ def check_range(name: str | Option, value: float, least: float, most: float = ma
 def missing_extra(need: str, extra: str) -> InputError:
     """Make the error for an optional dependency that is not installed."""
     return InputError(f"{need}. From the project's folder, run: pip install '.[{extra}]'")
+
+
+def interrupt_behind(error: BaseException | None) -> KeyboardInterrupt | None:
+    """Find the interrupt that is this error or led to it.
+
+    Compiled code may wrap one: Numba turns it into a `SystemError`.
+    """
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__
+    return error

@@ -6,52 +6,86 @@ import numpy as np
 import polars as pl
 
 from fraudsieve.arrays import Ints
-from fraudsieve.detector import output_columns
+from fraudsieve.detector import output
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation import summaries
-from fraudsieve.features.history.batch import Source
 from fraudsieve.features.plan import Plan, make_plan
 from fraudsieve.features.table import FeatureTable
 from fraudsieve.io.read import Data, scan_tables
+from fraudsieve.messages import Message, Option
 from fraudsieve.payments.loading import load_log, load_scans
+from fraudsieve.payments.log import BaseLog, Log
 from fraudsieve.report.printable import PrintableInspection
 from fraudsieve.settings import Hints
 
 
 def inspect(data: Data, *, labels: Data | None = None, **hints: Any) -> PrintableInspection:
-    """The roles that training would find, and what it would leave out. Takes the `Hints`."""
-    return PrintableInspection.of(summaries.layout(load_log(data, Hints(**hints), labels)))
+    """Show the roles that training would find, and what it would leave out.
+
+    Parameters
+    ----------
+    data
+        A pandas or Polars frame, a path, or a list of them.
+    labels
+        Chargebacks that stand apart from the payments.
+    **hints
+        The settings of `Hints`.
+
+    Examples
+    --------
+    >>> import fraudsieve
+    >>> fraudsieve.inspect(fraudsieve.simulate(2000)).entities
+    ['card_id', 'terminal_id', 'device_id']
+    """
+    loaded = load_log(data, Hints(**hints), labels)
+    return PrintableInspection.of(summaries.inspection(loaded.log, loaded.notes))
 
 
 def build_features(data: Data, *, labels: Data | None = None, **hints: Any) -> Any:
-    """The id and the derived features of each row, in the order of the input. Takes the `Hints`.
+    """Compute the derived features of each row, for use in other tools.
 
     Nothing is fitted or chosen by the labels, so any later split of the result is honest. The
     entities are therefore those that names or `entity` give, and none are searched for.
+
+    Parameters
+    ----------
+    data, labels, **hints
+        As in `inspect`.
+
+    Returns
+    -------
+    DataFrame
+        Each row's id and features, in the order of the input.
+
+    Examples
+    --------
+    >>> import fraudsieve
+    >>> "card_id.count_1d" in fraudsieve.build_features(fraudsieve.simulate(2000))
+    True
     """
     scans = scan_tables(data)
-    found = load_scans(list(scans), Hints(**hints), labels, None)
-    source = Source(found.log, found.schema)
-    tables = [scan.only([found.schema.id or ""]).read() for scan in scans]
-    frame = as_frame(derived_plan(source, found.usable), source, found.places)
-    ids = output_columns.ids(tables, found.schema, np.arange(len(frame)))
-    return output_columns.like_input(ids.hstack(frame), data)
+    loaded, places = load_scans(scans, Hints(**hints), labels)
+    schema = loaded.log.schema
+    id_tables = [scan.only([schema.id or ""]).read() for scan in scans]
+    ids = output.Carried.of(id_tables, schema, np.arange(len(places))).ids
+    features = features_frame(derived_plan(loaded.log, loaded.usable), loaded.log, places)
+    return output.like_input(ids.drop(output.POSITION).hstack(features), data)
 
 
-def derived_plan(source: Source, rows: Ints) -> Plan:
-    whole = make_plan(source, rows)
-    plan = Plan(
-        [row_feature for row_feature in whole.row_features if not row_feature.is_copy], whole.groups
-    )
-    if not plan.width:
-        raise InputError("Features need a time or an amount. Name them with --time and --amount.")
+def derived_plan(log: BaseLog, rows: Ints) -> Plan:
+    """Choose the features of a log, less those that are its columns as they stand."""
+    whole = make_plan(log, rows)
+    plan = Plan([feature for feature in whole.row_features if not feature.is_copy], whole.groups)
+    if plan.width == 0:
+        options = Message(Option("time"), " and ", Option("amount"))
+        raise InputError("Features need a time or an amount. Name them with ", options, ".")
     return plan
 
 
-def as_frame(plan: Plan, source: Source, places: Ints) -> pl.DataFrame:
+def features_frame(plan: Plan, log: Log, places: Ints) -> pl.DataFrame:
+    """Compute the features of the payments at these places of the log, which may repeat."""
     rows, picks = np.unique(places, return_inverse=True)
-    matrix, names = FeatureTable(plan, source, rows).take(), [f.name for f in plan.features()]
-    columns = zip(names, matrix.T, strict=True)
+    columns = zip(plan.names, FeatureTable(plan, log, rows).take().T, strict=True)
     return pl.DataFrame(
-        [pl.Series(name, row_feature[picks], nan_to_null=True) for name, row_feature in columns]
+        [pl.Series(name, values[picks], nan_to_null=True) for name, values in columns]
     )

@@ -2,6 +2,9 @@
 
 import json
 import logging
+import os
+import signal
+import stat
 import subprocess
 import sys
 import time
@@ -11,7 +14,8 @@ import polars as pl
 import pytest
 
 import fraudsieve
-from fraudsieve.cluster import remote
+from fraudsieve.cluster import cluster as client
+from fraudsieve.cluster import drafts, remote_files, workers
 
 
 class Processes:
@@ -25,7 +29,7 @@ class Processes:
             time.sleep(0.1)
         self.address = json.loads(file.read_text())["address"]
 
-    def start(self, *words):
+    def start(self, *words, **options):
         line = [
             sys.executable,
             "-m",
@@ -35,9 +39,11 @@ class Processes:
             "127.0.0.1",
             "--no-dashboard",
         ]
-        self.started.append(subprocess.Popen(line, cwd=self.folder, stderr=subprocess.DEVNULL))
+        self.started.append(
+            subprocess.Popen(line, cwd=self.folder, stderr=subprocess.DEVNULL, **options)
+        )
 
-    def add_worker(self):
+    def add_worker(self, **options):
         self.start(
             "worker",
             self.address,
@@ -46,7 +52,13 @@ class Processes:
             1,
             "--dashboard-address",
             "127.0.0.1:0",
+            **options,
         )
+
+    def stop(self):
+        for process in self.started:
+            process.kill()
+            process.wait()
 
     def wait_for_two(self):
         with fraudsieve.Cluster(self.address) as cluster:
@@ -62,9 +74,15 @@ def dask(tmp_path_factory):
         processes.wait_for_two()
         yield processes
     finally:
-        for process in processes.started:
-            process.kill()
-            process.wait()
+        processes.stop()
+
+
+@pytest.fixture
+def scheduler(tmp_path_factory):
+    """A scheduler of the test's own, with no worker yet."""
+    processes = Processes(tmp_path_factory.mktemp("dask"))
+    yield processes
+    processes.stop()
 
 
 @pytest.fixture
@@ -120,13 +138,13 @@ def test_bad_input_is_named_and_nothing_is_written(dask, command, later, line, c
 def test_a_worker_that_is_killed_midway_changes_nothing(dask, command, monkeypatch):
     class Killer(logging.Handler):
         def emit(self, record):
-            if record.getMessage().startswith("  slice 2 of"):
+            if record.getMessage().startswith("  period 2 of"):
                 dask.started[1].kill()
 
     line = ["score", "model", "later.parquet", "--history", "past", "-o"]
     command(*line, "here.parquet")
-    monkeypatch.setattr(remote, "SMALL", 300)
-    monkeypatch.setattr(remote.logger, "handlers", [Killer()])
+    monkeypatch.setattr(remote_files, "PART_ROWS", 300)
+    monkeypatch.setattr(client.logger, "handlers", [Killer()])
     assert command(*line, "there.parquet", "--cluster", dask.address)[0] == 0
     assert dask.started[1].wait(5) < 0
     assert pl.read_parquet("there.parquet").equals(pl.read_parquet("here.parquet"))
@@ -153,3 +171,57 @@ def test_chargebacks_are_judged_against_the_whole_log(dask, command, payments):
     assert pl.read_parquet("there.parquet").equals(pl.read_parquet("here.parquet"))
     Path("labels.csv").write_text("payment_id\nnobody\n")
     assert "No id in --labels" in command(*line, "there.parquet", "--cluster", dask.address)[2]
+
+
+SCORE = ["score", "model", "later.parquet", "--history", "past", "-o", "out.parquet", "--cluster"]
+
+
+def on_progress(monkeypatch, action):
+    """Calls the action when the first of many periods is done."""
+
+    class Handler(logging.Handler):
+        def emit(self, record):
+            if record.getMessage().startswith("  period 1 of"):
+                action()
+
+    monkeypatch.setattr(remote_files, "PART_ROWS", 100)
+    monkeypatch.setattr(client.logger, "handlers", [Handler()])
+
+
+@pytest.mark.usefixtures("files")
+def test_sigterm_leaves_no_draft_although_the_workers_go_on(dask, command, monkeypatch):
+    on_progress(monkeypatch, lambda: signal.raise_signal(signal.SIGTERM))
+    assert command(*SCORE, dask.address)[0] == 143
+    with fraudsieve.Cluster(dask.address) as cluster:  # each worker has one thread, so it is done
+        cluster._workers.client.gather(cluster._workers.client.map(time.sleep, [0.5, 0.6]))
+    assert list(Path().glob("*out*")) == []
+
+
+def test_a_late_worker_cannot_bring_the_draft_folder_back(tmp_path):
+    with drafts.draft_folder(tmp_path / "out.parquet") as folder:
+        draft = drafts.write_draft(pl.LazyFrame({"a": [1]}), folder)
+        others = stat.S_IWOTH | stat.S_IXOTH | stat.S_IROTH
+        assert folder.stat().st_mode & others == stat.S_IWOTH | stat.S_IXOTH
+        assert draft.stat().st_mode & stat.S_IROTH
+    with pytest.raises(fraudsieve.InputError, match="cannot write"):
+        drafts.write_draft(pl.LazyFrame({"a": [1]}), folder)
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.usefixtures("files")
+def test_a_worker_with_another_polars_is_refused(scheduler, command, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import polars; polars.__version__ = '1.0'")
+    path = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
+    scheduler.add_worker(env=os.environ | {"PYTHONPATH": path})
+    status, _, error = command(*SCORE, scheduler.address)
+    assert (status, "A worker has polars 1.0" in error) == (2, True)
+
+
+@pytest.mark.usefixtures("files")
+def test_one_worker_trains_and_its_death_ends_the_wait(scheduler, command, monkeypatch):
+    scheduler.add_worker()
+    assert command("train", "later.parquet", "-o", "one", "--cluster", scheduler.address)[0] == 0
+    monkeypatch.setattr(workers, "SECONDS_WITHOUT_WORKERS", 1)
+    on_progress(monkeypatch, scheduler.started[1].kill)
+    status, _, error = command(*SCORE, scheduler.address)
+    assert (status, "no worker" in error, list(Path().glob("*out*"))) == (2, True, [])

@@ -12,7 +12,7 @@ import fraudsieve
 from fraudsieve import Detector, InputError
 from fraudsieve.evaluation import drift
 from fraudsieve.evaluation.histograms import shares_in
-from fraudsieve.evaluation.ranking import paired_gain
+from fraudsieve.evaluation.model_comparison import paired_gain
 
 
 @pytest.mark.parametrize("dropped", [[], ["is_fraud"]])
@@ -45,7 +45,9 @@ def test_the_verdict_on_a_shift_does_not_depend_on_the_rows(rows):
     rng, edges = np.random.default_rng(0), np.linspace(-1.6, 1.6, 19)
     before = shares_in(edges, rng.normal(size=20_000))
     tiny, large = (
-        drift.of_spread(before, shares_in(edges, rng.normal(shift, size=rows)), (20_000, rows))
+        drift.of_spread(
+            before, shares_in(edges, rng.normal(shift, size=rows)), drift.SampleSizes(20_000, rows)
+        )
         for shift in (0.1, 2)
     )
     assert tiny < 1 < large
@@ -145,3 +147,15 @@ def test_like_changes_only_what_is_given(command, past):
     command("train", "past.parquet", "-o", "new", "--like", "old", "--balance", "none")
     new = fraudsieve.load("new")
     assert (new.method, new.balance, new.seed) == ("lda", "none", 7)
+
+
+def test_retraining_keeps_an_insisted_entity_and_an_ignored_column_for_good(past):
+    log = past[:9000].select(
+        "time", "amount", "is_fraud", shipping_address="terminal_id", hint="category"
+    )
+    first = fraudsieve.Detector(entity="shipping_address", ignore="hint").fit(log)
+    second = fraudsieve.Detector.like(first).fit(log.drop("hint"))
+    third = fraudsieve.Detector.like(second).fit(log).summary_.layout
+    assert (third.entities, third.inputs) == (first.summary_.layout.entities, ["amount"])
+    assert "shipping_address" in third.entities
+    assert "hint" in fraudsieve.Detector.like(second, use="hint").fit(log).summary_.layout.inputs

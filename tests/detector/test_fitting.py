@@ -70,7 +70,7 @@ def test_the_summary_gives_class_counts_and_the_features_searched(past):
 
 
 def test_a_goal_that_a_method_cannot_reach_is_refused(past):
-    with pytest.raises(fraudsieve.InputError, match=r"--recall 0\.9 is out of reach"):
+    with pytest.raises(fraudsieve.InputError, match=r"recall=0\.9 is out of reach"):
         fraudsieve.Detector(method="knn", recall=0.9).fit(past)
 
 
@@ -94,5 +94,5 @@ def test_without_jax_the_network_scores_and_training_names_the_extra(past, tmp_p
 
 
 def test_a_method_that_keeps_rows_cannot_be_given_ids(past):
-    with pytest.raises(fraudsieve.InputError, match="Omit --use"):
+    with pytest.raises(fraudsieve.InputError, match="`use` would save"):
         fraudsieve.Detector(method="knn", use="card_id").fit(past)

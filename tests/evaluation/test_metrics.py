@@ -2,12 +2,21 @@ import numpy as np
 import pytest
 from sklearn import metrics as sklearn
 
+from fraudsieve.decisions.decisions import Action
 from fraudsieve.decisions.policy import Policy
-from fraudsieve.evaluation.held_out import hold_out
+from fraudsieve.evaluation.card_precision import card_precision
 from fraudsieve.evaluation.histograms import histograms
-from fraudsieve.evaluation.metrics import card_precision, measure
+from fraudsieve.evaluation.metrics import measure
+from fraudsieve.evaluation.outcomes import Outcomes
 
 POLICY = Policy(goal="", threshold=0.7)
+
+
+def measured(score, fraud, amount, entities):
+    outcomes = Outcomes.of(fraud, amount, None, entities)
+    return measure(
+        POLICY.decide(score, amount), outcomes, review_cost=None, timed=False, cards=None
+    )
 
 
 @pytest.mark.parametrize("digits", [1, 9])
@@ -15,10 +24,8 @@ def test_figures_agree_with_scikit_learn(digits):
     rng = np.random.default_rng(0)
     fraud, amount = rng.random(5000) < 0.05, rng.lognormal(3, 1, 5000)
     score = (0.8 * rng.random(5000) + 0.2 * fraud).round(digits)
-    ours, alert = (
-        measure(hold_out(score, fraud, amount, None, []), POLICY, timed=False, cards=None),
-        score >= 0.7,
-    )
+    ours = measured(score, fraud, amount, [])
+    alert = score >= 0.7
     assert ours.average_precision == pytest.approx(sklearn.average_precision_score(fraud, score))
     assert ours.roc_auc == pytest.approx(sklearn.roc_auc_score(fraud, score))
     for name in ("accuracy", "precision", "recall", "f1"):
@@ -35,17 +42,23 @@ def test_figures_agree_with_scikit_learn(digits):
     assert low < ours.average_precision < high
 
 
+def test_figures_follow_the_actions_and_not_the_scores():
+    fraud = np.arange(100) < 10
+    decisions = POLICY.decide(np.where(fraud, 0.9, 0.1), np.ones(100))
+    decisions.action[:4] = Action.ALLOW
+    decisions.action[50] = Action.BLOCK
+    outcomes = Outcomes.of(fraud, np.ones(100), None, [])
+    metrics = measure(decisions, outcomes, review_cost=None, timed=False, cards=None)
+    assert (metrics.recall, metrics.alerts, metrics.blocked) == (0.6, 7, 1)
+
+
 def test_the_interval_widens_when_frauds_cluster():
     rng = np.random.default_rng(0)
     card = np.repeat(np.arange(1000, dtype=np.int32), 10)
     fraud = card < 30
     score = rng.normal(size=1000)[card] + 2.5 * fraud + 0.1 * rng.normal(size=len(card))
     apart, clustered = (
-        np.ptp(
-            measure(
-                hold_out(score, fraud, None, None, entities), POLICY, timed=False, cards=None
-            ).average_precision_interval
-        )
+        np.ptp(measured(score, fraud, np.ones(len(card)), entities).average_precision_interval)
         for entities in ([], [card])
     )
     assert clustered > 2 * apart
@@ -53,7 +66,7 @@ def test_the_interval_widens_when_frauds_cluster():
 
 def test_a_large_merchant_is_not_one_attack():
     card, merchant = np.arange(4000, dtype=np.int32) // 2, np.zeros(4000, np.int32)
-    rows = hold_out(np.zeros(4000), card < 40, None, None, [merchant, card])
+    rows = Outcomes.of(card < 40, np.ones(4000), None, [merchant, card])
     assert len(set(rows.cluster[rows.fraud])) == 40
 
 

@@ -1,15 +1,15 @@
 import polars as pl
 import pytest
 
-from fraudsieve.detector.training import split_rows
 from fraudsieve.durations import DAY
+from fraudsieve.evaluation.split import split_rows
 from fraudsieve.payments.loading import load_log
 from fraudsieve.settings import Hints
 
 
 def split_of(frame):
     found = load_log(frame, Hints())
-    return found.log, split_rows(found, seed=0)
+    return found.log, split_rows(found.log, found.usable, seed=0)
 
 
 def test_parts_follow_time_with_the_delay_between_them(past):

@@ -4,9 +4,10 @@ from scipy.stats import norm
 from sklearn.metrics import precision_recall_curve
 
 from fraudsieve import InputError
-from fraudsieve.decisions.policy import ALLOW, BLOCK, REVIEW, choose_policy
+from fraudsieve.decisions.decisions import Action
 from fraudsieve.durations import DAY
-from fraudsieve.evaluation.held_out import hold_out
+from fraudsieve.evaluation.outcomes import HeldOut, Outcomes
+from fraudsieve.evaluation.thresholds import choose_policy
 from fraudsieve.settings import Goal
 
 
@@ -22,15 +23,23 @@ def rows(seed=0, attacks=150, size=5, genuine=3000):
     score = np.concatenate([frauds, rng.normal(size=genuine)])
     card = np.concatenate([attack, np.full(genuine, -1)]).astype(np.int32)
     time = rng.integers(10, size=len(score)) * DAY
-    return hold_out(norm.cdf(score / 4), card >= 0, np.full(len(score), 10.0), time, [card])
+    return HeldOut(
+        norm.cdf(score / 4), Outcomes.of(card >= 0, np.full(len(score), 10.0), time, [card])
+    )
+
+
+def decide(goal, held):
+    return choose_policy(goal, held).decide(held.score, held.outcomes.amount)
 
 
 def test_the_default_threshold_has_the_best_f1():
     held = rows()
-    alert = choose_policy(Goal(), held).decide(held.score, None) != ALLOW
-    precision, recall, _ = precision_recall_curve(held.fraud, held.score)
+    alert = decide(Goal(), held).is_alert
+    precision, recall, _ = precision_recall_curve(held.outcomes.fraud, held.score)
     best = np.max(2 * precision * recall / (precision + recall))
-    assert 2 * (alert & held.fraud).sum() / (alert.sum() + held.fraud.sum()) == pytest.approx(best)
+    assert 2 * (alert & held.outcomes.fraud).sum() / (
+        alert.sum() + held.outcomes.fraud.sum()
+    ) == pytest.approx(best)
 
 
 @pytest.mark.parametrize("size", [1, 8])
@@ -58,23 +67,31 @@ def test_many_frauds_in_few_attacks_cannot_promise():
 
 
 def test_a_precision_out_of_reach_is_refused():
-    with pytest.raises(InputError, match=r"--precision 0.999 is out of reach.*at most 0.9"):
+    with pytest.raises(InputError, match=r"precision=0.999 is out of reach.*at most 0.9"):
         choose_policy(Goal(precision=0.999), rows())
 
 
 def test_alerts_per_day():
     held = rows()
-    assert choose_policy(Goal(alerts_per_day=30), held).decide(held.score, None).sum() == 300
+    assert decide(Goal(alerts_per_day=30), held).is_alert.sum() == 300
 
 
 def test_a_review_cost_weighs_the_amount():
     policy = choose_policy(Goal(review_cost=5), rows())
     decisions = policy.decide(np.array([0.9, 0.01, 0.01]), np.array([2.0, 1000, 100]))
-    assert decisions.tolist() == [ALLOW, REVIEW, ALLOW]
+    assert decisions.action.tolist() == [Action.ALLOW, Action.REVIEW, Action.ALLOW]
+
+
+def test_a_blank_amount_counts_as_a_typical_frauds():
+    decisions = choose_policy(Goal(review_cost=5), rows()).decide(
+        np.array([0.9, 0.1]), np.full(2, np.nan)
+    )
+    assert decisions.expected_loss.tolist() == [9, 1]
+    assert decisions.is_alert.tolist() == [True, False]
 
 
 def test_nothing_is_blocked_unless_asked():
     held = rows()
-    assert BLOCK not in choose_policy(Goal(), held).decide(held.score, None)
-    blocked = choose_policy(Goal(block_precision=0.95), held).decide(held.score, None) == BLOCK
-    assert held.fraud[blocked].mean() > 0.95
+    assert not decide(Goal(), held).is_blocked.any()
+    blocked = decide(Goal(block_precision=0.95), held).is_blocked
+    assert held.outcomes.fraud[blocked].mean() > 0.95

@@ -9,7 +9,7 @@ TIME = pl.col("time")
 
 
 def test_no_history_is_refused_with_the_dates(detector, later):
-    with pytest.raises(InputError, match=r"97 days.* from 2025-02-03 .* to 2025-05-11.*--history"):
+    with pytest.raises(InputError, match=r"97 days.* from 2025-02-03 .* to 2025-05-11.*`history`"):
         detector.score(later)
     assert len(detector.score(later, cold_start=True)) == len(later)
 

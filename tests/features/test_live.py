@@ -7,7 +7,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from fraudsieve.durations import DAY, NEVER
-from fraudsieve.features.history.live import Batch, LiveHistory
+from fraudsieve.features.history.live import LiveBatch, LiveHistory
 from fraudsieve.features.history.live_index import frauds_in_reach
 from fraudsieve.features.history.timeline import LABEL_CAP
 
@@ -23,7 +23,13 @@ def keyed(memory, log, rows, *, labelled=True):
         for p in some
     ]
     cells = {name: [getattr(p, name) for p in some] for name in memory.schema.columns}
-    return memory.keyed(Batch(*np.array([rows, [p.time for p in some], known]), cells, cells))
+    return memory.keyed(
+        LiveBatch(*np.array([rows, [p.time for p in some], known]), None, cells, cells)
+    )
+
+
+def features(keyed):
+    return PLAN.compute(keyed.batch, keyed.history)
 
 
 @given(logs, delays, st.randoms())
@@ -39,8 +45,8 @@ def test_any_order_of_payments_labels_and_failures_gives_the_files_features(log,
             memory.indexes = {e: s.repacked(-NEVER, 0)[0] for e, s in memory.indexes.items()}
     keyed(memory, log, rows).relabel()
     expected = build(log, delay)
-    np.testing.assert_array_equal(keyed(memory, log, rows).features(), expected[rows])
-    np.testing.assert_array_equal(keyed(memory, log, rows[:1]).features(), expected[rows[:1]])
+    np.testing.assert_array_equal(features(keyed(memory, log, rows)), expected[rows])
+    np.testing.assert_array_equal(features(keyed(memory, log, rows[:1])), expected[rows[:1]])
 
 
 @settings(max_examples=8, phases=[Phase.generate])
@@ -52,9 +58,7 @@ def test_a_merchant_past_the_caps_gives_the_files_features(log):
     log = [p._replace(reported=None if p.reported is None else p.reported + DAY) for p in log]
     memory = LiveHistory(PLAN, schema_with(DAY), lambda: 0)
     keyed(memory, log, sorted(range(len(log)), key=lambda row: log[row].time)).add()
-    np.testing.assert_array_equal(
-        keyed(memory, log, range(9)).features(), build(log, DAY, slice(9))
-    )
+    np.testing.assert_array_equal(features(keyed(memory, log, range(9))), build(log, DAY, slice(9)))
 
 
 @pytest.mark.parametrize("cards", [5, 10**9])
@@ -64,7 +68,9 @@ def test_memory_holds_only_the_look_back(cards):
     for day in range(400):
         now, rows = day * DAY, np.arange(200) + 200 * day
         cells = dict.fromkeys(memory.schema.columns, rows % cards)
-        memory.keyed(Batch(rows, np.full(200, now), np.full(200, NEVER), cells, cells)).add()
+        memory.keyed(
+            LiveBatch(rows, np.full(200, now), np.full(200, NEVER), None, cells, cells)
+        ).add()
         sizes.append(sum(array.nbytes for own in memory.indexes.values() for array in own))
     assert max(sizes[200:]) < 1.2 * max(sizes[:200])
     assert memory.complete_from > 300 * DAY
@@ -75,7 +81,7 @@ def test_a_merchant_with_100_000_payments_has_no_more_frauds_to_look_at():
     memory, rows = LiveHistory(PLAN, schema_with(DAY), lambda: 0), np.arange(100_000)
     cells = dict.fromkeys(memory.schema.columns, rows % 5000) | {"shop": ["a"] * len(rows)}
     time = rows * (3 * DAY // len(rows))
-    added = memory.keyed(Batch(rows, time, time, cells, cells))
+    added = memory.keyed(LiveBatch(rows, time, time, None, cells, cells))
     added.add()
     own = memory.indexes["shop",]
     timeline = own.timeline(added.keys["shop",][-1:], added.arrivals.row[-1:], time[-1:])

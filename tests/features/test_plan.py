@@ -10,12 +10,11 @@ from hypothesis import strategies as st
 
 from fraudsieve.durations import DAY, HOUR
 from fraudsieve.features.families import FAMILIES, FeatureGroup
-from fraudsieve.features.history.batch import Source
 from fraudsieve.features.history.timeline import LABEL_CAP
 from fraudsieve.features.plan import Plan
 from fraudsieve.io.read import Table
 from fraudsieve.io.times import TimeColumn
-from fraudsieve.payments.log import read_log
+from fraudsieve.payments.reading import read_log
 from fraudsieve.schema.roles import Column, Schema
 
 GROUPS = [
@@ -70,7 +69,7 @@ def schema_with(delay):
 def build(log, delay, rows=slice(None), plan=PLAN):
     schema = schema_with(delay)
     typed, places = read_log([Table("log", pl.DataFrame(log, SCHEMA, orient="row"))], schema)
-    return plan.build(Source(typed, schema), places[rows])
+    return plan.compute_in_log(typed, places[rows])
 
 
 def assert_agrees_with_loops(log, delay, rows, groups):
@@ -134,7 +133,7 @@ def test_unknown_labels_never_change_a_feature(log, delay, other):
     np.testing.assert_array_equal(build(list(map(relabelled, log)), delay)[0], build(log, delay)[0])
 
 
-@pytest.mark.parametrize("block", GROUPS, ids=lambda group: group.family)
+@pytest.mark.parametrize("group", GROUPS, ids=lambda group: group.family)
 @given(logs, delays)
 def test_history_past_the_look_back_never_changes_a_feature(group, log, delay):
     log, plan = sorted(log, key=lambda p: -p.time), Plan([], [group])

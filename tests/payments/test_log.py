@@ -5,7 +5,8 @@ import pytest
 
 from fraudsieve import InputError
 from fraudsieve.durations import DAY
-from fraudsieve.payments.loading import load_log
+from fraudsieve.io.read import scan_tables
+from fraudsieve.payments.loading import load_log, load_scans
 from fraudsieve.settings import Hints
 
 
@@ -25,9 +26,9 @@ def test_a_payment_in_two_files_counts_once_and_the_newer_label_wins():
 
 def test_without_ids_payments_match_by_content_and_repeats_stay():
     one = frame(("a", "01", 5, 0), ("b", "01", 5, 0), ("c", "02", 5, 0)).drop("id")
-    found = load_log([one, one[1:]], Hints())
+    found, places = load_scans(scan_tables([one, one[1:]]), Hints())
     assert len(found.log) == 3
-    assert set(found.places[3:]) <= set(found.places[:3])
+    assert set(places[3:]) <= set(places[:3])
 
 
 def test_ids_that_start_again_in_each_file_are_not_merged():
@@ -64,10 +65,10 @@ class TestChargebacks:
         assert log.known_at[0] - log.time[0] == 30 * DAY - 1
 
     def test_ids_that_match_nothing_are_refused_or_counted(self):
-        with pytest.raises(InputError, match="No id in --labels"):
+        with pytest.raises(InputError, match="No id in `labels`"):
             labels_of(self.log, pl.DataFrame({"id": [8]}))
         notes = load_log(self.log, Hints(), pl.DataFrame({"id": [1, 8]})).notes
-        assert "1 of the ids in --labels match no payment." in notes
+        assert "1 of the ids in `labels` match no payment." in notes
 
     def test_they_give_the_log_that_columns_give(self, past):
         dated = past.with_columns(
@@ -76,7 +77,7 @@ class TestChargebacks:
         listed = dated.filter(is_fraud=1).select("payment_id", "reported_at")
         apart, together = load_log(past.drop("is_fraud"), Hints(), listed), load_log(dated, Hints())
         assert apart.log.known_at.tolist() == together.log.known_at.tolist()
-        assert (apart.schema.delay, apart.schema.delay_source) == (3 * DAY, "estimated")
+        assert (apart.log.schema.delay, apart.log.schema.delay_source) == (3 * DAY, "estimated")
 
     @pytest.mark.parametrize("copied", [pl.col("time"), pl.col("time").dt.date().alias("date")])
     def test_the_payments_own_time_is_not_a_label_time(self, past, copied):
@@ -94,7 +95,7 @@ class TestChargebacks:
 
     def test_scoring_refuses_ids_that_match_nothing(self, detector, past, later):
         listed = past.filter(is_fraud=1).select(pl.col("payment_id").str.to_lowercase())
-        with pytest.raises(InputError, match="No id in --labels"):
+        with pytest.raises(InputError, match="No id in `labels`"):
             detector.score(later, history=past.drop("is_fraud"), labels=listed)
 
 

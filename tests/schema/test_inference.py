@@ -43,7 +43,7 @@ def test_public_layouts_need_no_options(label, time, amount, others, hours):
 
 def test_two_possible_labels_name_the_option(past):
     both = past.with_columns(chargeback=FRAUD & (ROW % 2 == 0))
-    with pytest.raises(InputError, match=r"'is_fraud' or 'chargeback'.*--label"):
+    with pytest.raises(InputError, match=r"'is_fraud' or 'chargeback'.*`label`"):
         fraudsieve.inspect(both)
     assert fraudsieve.inspect(both, label="chargeback").roles["label"] == "chargeback"
 
@@ -90,8 +90,8 @@ def test_a_column_that_is_merely_strong_stays_and_is_pointed_out(past):
     layout = fraudsieve.inspect(past.with_columns(signal=signal, decline_code=ROW % 3))
     assert {"signal", "decline_code"} <= set(layout.inputs)
     assert "after authorisation" in layout.notes[0]
-    assert "--ignore decline_code" in layout.notes[0]
-    assert "--ignore signal" in layout.notes[1]
+    assert "ignore='decline_code'" in layout.notes[0]
+    assert "ignore='signal'" in layout.notes[1]
 
 
 def test_a_recent_earlier_date_stays(past):

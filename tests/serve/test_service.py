@@ -169,7 +169,7 @@ def test_the_same_history_again_changes_nothing(past, later, state, dropped):
 def test_short_history_a_second_service_and_a_wrong_key_are_refused(
     detector, past, state, monkeypatch
 ):
-    for history, cause in ((None, "--history"), (past[-500:], "no payments from")):
+    for history, cause in ((None, "history"), (past[-500:], "no payments from")):
         with pytest.raises(InputError, match=cause):
             Service(detector, state, history=history)
     with (

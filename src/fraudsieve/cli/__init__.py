@@ -12,9 +12,9 @@ from cyclopts import CycloptsError
 from fraudsieve.card_numbers import mask
 from fraudsieve.cli.commands import app
 from fraudsieve.cli.progress import showing_progress
-from fraudsieve.cli.signals import Terminated, interrupt_behind, raising_on_sigterm
+from fraudsieve.cli.signals import Terminated, raising_on_sigterm
 from fraudsieve.cli.status import ExitStatus
-from fraudsieve.errors import InputError
+from fraudsieve.errors import InputError, interrupt_behind
 from fraudsieve.messages import Interface
 
 

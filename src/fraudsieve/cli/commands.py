@@ -101,7 +101,8 @@ def train(
     like
         An earlier model, whose roles, entities, goal and method to keep.
     """
-    from fraudsieve.detector import Detector, persistence
+    from fraudsieve.detector import persistence
+    from fraudsieve.detector.detector import Detector
 
     persistence.check_destination(output)
     options = settings_of(hints) | settings_of(goal) | settings_of(recipe) | {"seed": seed}

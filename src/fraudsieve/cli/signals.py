@@ -23,13 +23,3 @@ def raising_on_sigterm() -> Iterator[None]:
 
 def _raise_terminated(number: int, frame: FrameType | None) -> NoReturn:
     raise Terminated
-
-
-def interrupt_behind(error: BaseException | None) -> KeyboardInterrupt | None:
-    """Find the interrupt that is this error or led to it.
-
-    Compiled code may wrap one: Numba turns it into a `SystemError`.
-    """
-    while error is not None and not isinstance(error, KeyboardInterrupt):
-        error = error.__context__
-    return error

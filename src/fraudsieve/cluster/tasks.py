@@ -1,102 +1,74 @@
-"""What the workers run."""
+"""What the workers run for `score` and `features`: each period alone, and then their union."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from fraudsieve import explore
-from fraudsieve.arrays import Ints
-from fraudsieve.cluster.remote import Period, RemoteFiles
-from fraudsieve.detector import output_columns, scoring
+from fraudsieve.cluster.drafts import scan_draft, write_draft
+from fraudsieve.cluster.remote_files import Period, RemoteFiles
+from fraudsieve.detector import output, scoring
 from fraudsieve.detector.model import Model
-from fraudsieve.features.history.batch import Source
 from fraudsieve.features.plan import Plan
-from fraudsieve.io.atomic import replacing
-from fraudsieve.io.read import ROW, Table, scan_tables
-from fraudsieve.payments.inference import Inference, infer_schema
-from fraudsieve.payments.loading import sample
-from fraudsieve.payments.log import LABEL, REPORTED, TIME, Log
 from fraudsieve.schema.roles import Schema
-from fraudsieve.settings import Hints
 
-
-class Share(NamedTuple):
-    """A slice's rows of the input, and a log that holds them with their look-back."""
-
-    tables: list[Table]
-    ids: pl.DataFrame
-    log: Log
-    places: Ints
-
-
-def infer_from_sample(
-    paths: list[Path], hints: Hints, labels: list[Path] | None, like: Schema | None
-) -> tuple[Inference, list[str]]:
-    tables, is_whole = sample(scan_tables(paths, like=like.names if like else ()))
-    return infer_schema(tables, hints, labels, like, whole=is_whole)[0], tables[0].frame.columns
-
-
-def spine(files: RemoteFiles, between: Period) -> pl.DataFrame:
-    log = files.read(files.tables(*between))[0]
-    columns = {TIME: log.time, LABEL: log.label, REPORTED: log.reported}
-    return pl.DataFrame(columns).with_columns(log.frame[n] for n in [files.schema.amount] if n)
-
-
-def write_slice(
-    files: RemoteFiles,
-    look_back: int,
-    work: Callable[[Share], pl.DataFrame],
-    folder: Path,
-    between: Period,
-) -> Path:
-    tables = files.tables(between[0] - look_back, between[1])
-    own = tables[: len(files.data)]
-    log, places = files.read(tables)
-    assert log.time is not None
-    places = places[: sum(len(table.frame) for table in own)]
-    is_own, edges = log.time[places] >= between[0], np.cumsum([len(t.frame) for t in own])[:-1]
-    own = [t.where(pl.Series(part)) for t, part in zip(own, np.split(is_own, edges), strict=True)]
-    firsts = np.cumsum([0, *files.sizes])
-    rows = np.concatenate(
-        [np.asarray(t.rows, np.int64) + n for t, n in zip(own, firsts, strict=False)]
-    )
-    ids = output_columns.ids(own, files.schema, rows).with_columns(pl.Series(ROW, rows))
-    path = folder / f"{between[0]}.parquet"
-    with replacing(path) as file:
-        work(Share(own, ids, log, places[is_own])).write_parquet(file)
-    return path
+PeriodWork = Callable[[RemoteFiles, Period], pl.DataFrame]
+Finish = Callable[[pl.LazyFrame], pl.LazyFrame]
 
 
 def score(
-    model: Model, cold_start: bool, keep: list[str], alerts_only: bool, share: Share
+    model: Model,
+    files: RemoteFiles,
+    period: Period,
+    *,
+    cold_start: bool,
+    keep: Sequence[str],
+    alerts_only: bool,
 ) -> pl.DataFrame:
-    source = Source(share.log, model.schema)
-    decided = scoring.decisions(model, source, share.places, cold_start, alerts_only)
-    frame = share.ids.with_columns(*decided, *output_columns.kept(share.tables, keep, model.schema))
-    return scoring.alerts(frame) if alerts_only else frame
+    """Score the period's rows of the input."""
+    payments = _read_input(files, period, model.look_back, keep)
+    scores = scoring.score_input(model, payments, cold_start=cold_start)
+    return output.alerts_once(scores.lazy()).collect() if alerts_only else scores
 
 
-def features(plan: Plan, schema: Schema, share: Share) -> pl.DataFrame:
-    return share.ids.hstack(explore.as_frame(plan, Source(share.log, schema), share.places))
+def features(plan: Plan, schema: Schema, files: RemoteFiles, period: Period) -> pl.DataFrame:
+    """Compute the features of the period's rows of the input."""
+    log, places, carried = _read_input(files, period, plan.look_back(schema.delay))
+    return carried.ids.hstack(explore.features_frame(plan, log.with_schema(schema), places))
 
 
-def in_order(rows: pl.LazyFrame) -> pl.LazyFrame:
-    """Slices of a log that is in order of time follow each other, and need no sorting."""
-    return (rows if rows.select(ROW).collect().to_series().is_sorted() else rows.sort(ROW)).drop(
-        ROW
-    )
+def review_queue(schema: Schema, alerts: pl.LazyFrame) -> pl.LazyFrame:
+    return output.review_queue(alerts, schema).drop(output.POSITION)
 
 
-def as_queue(has_amount: bool, alerts: pl.LazyFrame) -> pl.LazyFrame:
-    return scoring.review_queue(alerts.drop(ROW).collect(), has_amount=has_amount).lazy()
+def write_period(work: PeriodWork, files: RemoteFiles, folder: Path, period: Period) -> Path:
+    return write_draft(work(files, period).lazy(), folder)
 
 
-def join(parts: list[Path], finish: Callable[[pl.LazyFrame], pl.LazyFrame], output: Path) -> int:
-    # A column of long numbers is text only in the slices where some were masked.
-    scans = [pl.scan_parquet(part, glob=False, hive_partitioning=False) for part in parts]
-    with replacing(output) as file:
-        finish(pl.concat(scans, how="vertical_relaxed")).sink_parquet(file)
-    return int(pl.scan_parquet(output, glob=False).select(pl.len()).collect().item())
+def join_periods(drafts: list[Path], finish: Finish, folder: Path) -> Path:
+    # A column of long numbers is text only in the periods where some were masked.
+    rows = pl.concat(map(scan_draft, drafts), how="vertical_relaxed")
+    return write_draft(finish(rows), folder)
+
+
+def _read_input(
+    files: RemoteFiles, period: Period, look_back: int, keep: Sequence[str] = ()
+) -> scoring.Input:
+    """Read the period with its look-back, and pick the input's rows that fall within it."""
+    tables = files.tables(Period(period.start - look_back, period.end))
+    log, places = files.read_log(tables)
+    assert log.time is not None
+    is_in_period = log.time[places] >= period.start
+    picked = []
+    positions = []
+    rows_read = rows_in_files = 0
+    for table, file in zip(tables, files.data, strict=False):  # the history's tables come last
+        table_in_period = table.where(pl.Series(is_in_period[rows_read:][: len(table.frame)]))
+        picked.append(table_in_period)
+        positions.append(np.asarray(table_in_period.rows, np.int64) + rows_in_files)
+        rows_read += len(table.frame)
+        rows_in_files += file.rows
+    carried = output.Carried.of(picked, files.schema, np.concatenate(positions), keep)
+    return scoring.Input(log, places[:rows_read][is_in_period[:rows_read]], carried)

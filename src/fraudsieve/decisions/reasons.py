@@ -1,8 +1,9 @@
-"""An alert's reasons in plain words, from the features that raised its score most."""
+"""An alert's reasons: the topics that raised its score most, and their wording."""
 
 import numpy as np
 
 from fraudsieve.arrays import Floats, Ints, Matrix
+from fraudsieve.decisions.decisions import Reasons
 from fraudsieve.features.feature import Feature
 
 MAX_REASONS = 3
@@ -10,27 +11,36 @@ _WORTH_SAYING = 0.1  # of the strongest reason
 
 
 class Explainer:
-    """For a model that takes these `columns` of the features."""
+    """Finds and words the reasons of a model that takes these `columns` of the features."""
 
     def __init__(self, features: list[Feature], columns: Ints) -> None:
-        self.features = features
-        topics = np.unique([features[i].topic for i in columns], return_inverse=True)[1]
-        order = np.argsort(topics, kind="stable")
-        self.columns, self.starts = columns[order], np.unique(topics[order], return_index=True)[1]
-        self.members = [part.tolist() for part in np.split(self.columns, self.starts[1:])]
+        self._features = features
+        _, topic = np.unique([features[column].topic for column in columns], return_inverse=True)
+        by_topic = np.argsort(topic, kind="stable")
+        self._columns = columns[by_topic]
+        self._topic = topic[by_topic]
+        _, self._topic_starts = np.unique(self._topic, return_index=True)
 
-    def __call__(self, matrix: Matrix, contributions: Floats) -> list[str]:
-        """For each row, its strongest topics, each in the words of its strongest feature."""
-        weights = np.add.reduceat(contributions[:, self.columns], self.starts, axis=1)
-        strongest = np.argsort(-weights, axis=1, kind="stable")[:, :MAX_REASONS].tolist()
+    def reasons(self, payments: Ints, matrix: Matrix, contributions: Floats) -> Reasons:
+        """Find each payment's strongest topics, each represented by its strongest feature."""
+        contributions = contributions[:, self._columns]
+        by_topic = np.add.reduceat(contributions, self._topic_starts, axis=1)
+        strongest = np.argsort(-by_topic, axis=1, kind="stable")[:, :MAX_REASONS]
+        weights = np.take_along_axis(by_topic, strongest, axis=1)
+        is_worth_saying = weights > np.maximum(_WORTH_SAYING * weights[:, :1], 0)
+        is_worth_saying[:, 0] = True
 
-        def reasons(row: int) -> str:
-            first, *rest = strongest[row]
-            weight, moved = weights[row].tolist(), contributions[row].tolist()
-            floor = max(_WORTH_SAYING * weight[first], 0)
-            topics = [first, *(topic for topic in rest if weight[topic] > floor)]
-            speakers = (max(self.members[topic], key=moved.__getitem__) for topic in topics)
-            said = (self.features[i].say(float(matrix[row, i])) for i in speakers)
-            return "; ".join(dict.fromkeys(said))
+        row, rank = is_worth_saying.nonzero()
+        is_of_topic = self._topic == strongest[row, rank, np.newaxis]
+        feature = self._columns[np.where(is_of_topic, contributions[row], -np.inf).argmax(axis=1)]
+        return Reasons(payments[row], feature, matrix[row, feature], weights[row, rank])
 
-        return [reasons(row) for row in range(len(matrix))]
+    def sentences(self, reasons: Reasons) -> dict[int, str]:
+        """Word the reasons of each payment that has some, as one text."""
+        clauses: dict[int, list[str]] = {}
+        entries = zip(
+            reasons.payment.tolist(), reasons.feature.tolist(), reasons.value.tolist(), strict=True
+        )
+        for payment, feature, value in entries:
+            clauses.setdefault(payment, []).append(self._features[feature].say(value))
+        return {payment: "; ".join(dict.fromkeys(texts)) for payment, texts in clauses.items()}

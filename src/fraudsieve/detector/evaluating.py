@@ -6,123 +6,145 @@ from typing import NamedTuple
 import numpy as np
 
 from fraudsieve.arrays import Flags, Ints
-from fraudsieve.detector.drift_check import check_drift
-from fraudsieve.detector.measuring import held_out, judge
-from fraudsieve.detector.model import Model, Scored
+from fraudsieve.decisions.decisions import Decisions
+from fraudsieve.detector.model import Model, TrainingRecord
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation import summaries
-from fraudsieve.evaluation.ranking import Levels, paired_gain
-from fraudsieve.evaluation.results import DriftReport, ModelComparison, Summary
-from fraudsieve.features.history.batch import Source
+from fraudsieve.evaluation.drift import Drift
+from fraudsieve.evaluation.drift_check import DriftCheck
+from fraudsieve.evaluation.model_comparison import compare_models
+from fraudsieve.evaluation.performance import Measurement, decide_table
+from fraudsieve.evaluation.results import DriftReport, Summary
 from fraudsieve.features.table import FeatureTable
-from fraudsieve.io.read import Data, read_tables
+from fraudsieve.messages import Message, Option
+from fraudsieve.payments.log import Log
 from fraudsieve.payments.maturity import complete_rows
 
-_LEAST_FRAUDS = 10
-TOLERATED_LOSS = 0.02
-"""Of average precision: a new model that is surely within this of the old one is promoted."""
+_FRAUDS_TO_COMPARE = 10
 
 logger = logging.getLogger(__name__)
 
 
 class Trial(NamedTuple):
-    """A model's reading of the payments."""
+    """One model, with the payments as it reads them."""
 
     model: Model
-    source: Source
+    record: TrainingRecord
+    log: Log
     places: Ints
     """For each row of the input, its place in the log."""
     cold_start: bool
 
-    @classmethod
-    def of(
-        cls,
-        model: Model,
-        data: Data,
-        history: Data | None,
-        labels: Data | None,
-        cold: bool,
-    ) -> "Trial":
-        return cls(
-            model, *model.read(read_tables(data, like=model.schema.names), history, labels), cold
-        )
+    def is_unseen(self) -> Flags:
+        """Mark the input's rows that the model was not fitted on."""
+        return ~self.record.fitted_rows.found_in(self.model.pipeline.plan, self.log[self.places])
 
-    def unseen(self) -> Flags:
-        """For each row of the input."""
-        return ~self.model.was_fitted_on(self.source.log[self.places])
-
-    def score(self, rows: Ints, *, with_labels: bool) -> Scored:
+    def check_history(self, rows: Ints, *, with_labels: bool) -> None:
         if not self.cold_start:
-            self.model.check_history(self.source.log, np.sort(rows), with_labels=with_labels)
-        pipeline = self.model.pipeline
+            self.model.check_history(self.log, rows, with_labels=with_labels)
+
+    def decide(self, rows: Ints) -> tuple[FeatureTable, Decisions]:
+        """Decide on these sorted rows, and keep their features at hand."""
         logger.info("Scoring %s payments", f"{len(rows):,}")
-        return pipeline.score(*FeatureTable.together(pipeline.plan, self.source, [rows]))
+        (table,) = FeatureTable.together(self.model.pipeline.plan, self.log, [rows])
+        return table, decide_table(self.model.pipeline, table)
+
+    def check_drift(self, table: FeatureTable, decisions: Decisions) -> tuple[Drift, list[Message]]:
+        check = DriftCheck(
+            pipeline=self.model.pipeline,
+            schema=self.model.schema,
+            test=self.record.test,
+            histograms=self.record.histograms,
+            training_span=self.record.fitted_rows.span,
+        )
+        return check.run(table, decisions, self.model.has_labels_for(self.log, table.rows))
 
 
 def evaluate(
-    trial: Trial, trained: Summary, old: Trial | None, labels_complete: bool
+    trial: Trial, training: Summary, old: Trial | None, *, labels_complete: bool
 ) -> Summary | DriftReport:
-    """Without labels to judge by, there is still the drift to report."""
-    model, source, log = trial.model, trial.source, trial.source.log
-    is_fresh = trial.unseen() & (old.unseen() if old else True)
-    fresh, notes = np.unique(trial.places[is_fresh]), []
-    if fitted := len(np.unique(trial.places)) - len(fresh):
-        who = "either model" if old else "the model"
-        which = (
-            "payments that" if log.time is not None else "rows with the same inputs as rows that"
+    """Measure the model on the payments with settled labels, and look for drift in all."""
+    log = trial.log
+    unseen, notes = _unseen_rows(trial, old)
+    judged, label_notes = _rows_to_judge(trial, unseen, labels_complete)
+    notes += label_notes
+    frauds = int(log.is_fraud[judged].sum())
+    has_both_classes = 0 < frauds < len(judged)
+    counts = f"There are {frauds:,} frauds and {len(judged) - frauds:,} genuine payments to judge"
+    if not has_both_classes and (old or len(unseen) == 0):
+        remedy = Message("Give later payments with their labels, or with ", Option("labels"), ".")
+        raise InputError(Message.joined(" ", [f"{counts}, and figures need both.", *notes, remedy]))
+    if old and frauds < _FRAUDS_TO_COMPARE:
+        raise InputError(
+            f"{counts}, and a comparison needs {_FRAUDS_TO_COMPARE} frauds. Give more days."
         )
-        notes.append(f"{fitted:,} {which} {who} was fitted on are left out.")
-    judged, more = _rows_to_judge(model, source, fresh, labels_complete)
-    frauds = int((log.label[judged] == 1).sum())
-    has_both = 0 < frauds < len(judged)
-    found = f"There are {frauds:,} frauds and {len(judged) - frauds:,} genuine payments to judge"
-    if not has_both and (old or not len(fresh)):
-        remedy = "Give later payments with their labels, or with --labels."
-        raise InputError(" ".join([f"{found}, and figures need both.", *notes, *more, remedy]))
 
-    scored = trial.score(fresh, with_labels=False)
-    informed = model.has_labels_for(log, fresh)
-    drift, caveats = check_drift(model, trained.importance, source, scored, informed)
-    if not has_both:
-        notes.append(f"{found}, so only drift is reported.")
-        return summaries.drift_report(log, fresh, drift, more + notes + caveats)
-    if not trial.cold_start:
-        model.check_history(log, judged, with_labels=True)
-    scored = scored.among(judged)
-    verdict = judge(source, model.pipeline, scored)[0]
-    if old and frauds < _LEAST_FRAUDS:
-        raise InputError(f"{found}, and --against needs {_LEAST_FRAUDS} frauds. Give more days.")
-    comparison = _compare_models(trial, scored, old) if old else None
-    return summaries.evaluation(
-        trained, log, judged, verdict, drift, comparison, notes + more + caveats
+    trial.check_history(unseen, with_labels=False)
+    table, decisions = trial.decide(unseen)
+    drift, drift_notes = trial.check_drift(table, decisions)
+    if not has_both_classes:
+        notes.append(Message(f"{counts}, so only drift is reported."))
+        return DriftReport(drift, [summaries.part("checked", log, unseen)], notes + drift_notes)
+
+    trial.check_history(judged, with_labels=True)
+    picks = np.searchsorted(unseen, judged)
+    decisions = decisions.among(picks)
+    pipeline = trial.model.pipeline
+    measurement = Measurement.of(pipeline, table.among(picks), decisions)
+    comparison = None
+    if old:
+        old_decisions = _old_decisions(trial, judged, old)
+        comparison = compare_models(decisions, old_decisions, measurement.held_out.outcomes)
+    return summaries.of_evaluation(
+        training,
+        summaries.part("evaluated", log, judged),
+        measurement.performance(decisions, pipeline.policy),
+        drift,
+        comparison,
+        notes + drift_notes,
     )
 
 
-def _rows_to_judge(
-    model: Model, source: Source, rows: Ints, labels_complete: bool
-) -> tuple[Ints, list[str]]:
-    """The rows with settled labels, and notes on the rest."""
-    log, notes = source.log, []
-    if blank := int((log.label[rows] < 0).sum()):
-        notes.append(f"{blank:,} payments without a label are left out.")
-    # The history is what shows whether the fraud rate of the last days has fallen.
-    settled, tail = complete_rows(log, np.arange(rows.max(initial=-1) + 1))
-    if labels_complete:
-        settled, tail = np.flatnonzero(log.label >= 0), []
-    tail = [f"{note} If their labels are final, pass --labels-complete." for note in tail]
-    judged, notes = np.intersect1d(rows, settled, assume_unique=True), notes + tail
-    if log.time is not None and (early := int(model.seen.in_period(log[judged]).sum())):
-        notes.append(f"{early:,} payments are from the training period, so not later data.")
+def _unseen_rows(trial: Trial, old: Trial | None) -> tuple[Ints, list[Message]]:
+    """Find the log's rows that are in the input and that no model was fitted on."""
+    is_unseen = trial.is_unseen()
+    if old:
+        is_unseen &= old.is_unseen()
+    rows = np.unique(trial.places[is_unseen])
+    fitted = len(np.unique(trial.places)) - len(rows)
+    if fitted == 0:
+        return rows, []
+    which = "rows with the same inputs as rows" if trial.log.time is None else "payments"
+    who = "either model" if old else "the model"
+    return rows, [Message(f"{fitted:,} {which} that {who} was fitted on are left out.")]
+
+
+def _rows_to_judge(trial: Trial, rows: Ints, labels_complete: bool) -> tuple[Ints, list[Message]]:
+    """Keep the rows with settled labels, and write notes on the rest."""
+    log = trial.log
+    judged = rows[log.is_labelled[rows]]
+    notes = []
+    if blank := len(rows) - len(judged):
+        notes.append(Message(f"{blank:,} payments without a label are left out."))
+    if len(judged) and not labels_complete:
+        # The history is what shows whether the fraud rate of the last days has fallen.
+        settled, tail_notes = complete_rows(log, np.arange(rows[-1] + 1))
+        judged = np.intersect1d(judged, settled, assume_unique=True)
+        advice = Message(" If their labels are final, pass ", Option("labels_complete", True), ".")
+        notes += [Message(note, advice) for note in tail_notes]
+    early = int(trial.record.fitted_rows.in_period(log)[judged].sum())
+    if early and log.time is not None:
+        notes.append(
+            Message(f"{early:,} payments are from the training period, so not later data.")
+        )
     return judged, notes
 
 
-def _compare_models(trial: Trial, scored: Scored, old: Trial) -> ModelComparison:
-    in_old = np.empty(len(trial.source.log), np.int64)
-    in_old[trial.places] = old.places
-    theirs, picks = np.unique(in_old[scored.rows], return_inverse=True)
-    score = old.score(theirs, with_labels=True).score[picks]
-    rows = held_out(trial.source, scored.rows, scored.score)
-    new, before = (Levels(own, rows.fraud).average_precision() for own in (rows.score, score))
-    low, high = paired_gain(rows.score, score, rows.fraud, rows.cluster)
-    is_as_good = new >= before or (low >= -TOLERATED_LOSS and high >= 0)
-    return ModelComparison(new, before, (low, high), promote=is_as_good)
+def _old_decisions(trial: Trial, rows: Ints, old: Trial) -> Decisions:
+    """Decide with the old model on these rows of the new one's log, which has another order."""
+    place_in_old = np.empty(len(trial.log), np.int64)
+    place_in_old[trial.places] = old.places
+    old_rows, picks = np.unique(place_in_old[rows], return_inverse=True)
+    old.check_history(old_rows, with_labels=True)
+    _, decisions = old.decide(old_rows)
+    return decisions.among(picks)

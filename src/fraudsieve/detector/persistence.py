@@ -7,54 +7,25 @@ switches from the old model to the new one in a single step.
 import hashlib
 import io
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 
-from fraudsieve.decisions.policy import Policy
-from fraudsieve.detector import migrations
-from fraudsieve.detector.model import Examples, Model, Pipeline, Seen
+from fraudsieve.detector import manifest, migrations
+from fraudsieve.detector.manifest import Arrays, Json, SavedDetector
+from fraudsieve.detector.soundness import flaws
 from fraudsieve.errors import InputError
-from fraudsieve.evaluation.held_out import HeldOut
-from fraudsieve.evaluation.histograms import Histograms
-from fraudsieve.evaluation.results import Alert, Summary
-from fraudsieve.features.history.coverage import Coverage
-from fraudsieve.features.plan import Plan
 from fraudsieve.io.atomic import replacing
-from fraudsieve.messages import Message, Option
-from fraudsieve.models.calibration import Calibration
-from fraudsieve.models.predictor import KINDS, Fitted, Inputs
-from fraudsieve.schema.roles import Schema
 
 FORMAT = 2
 MANIFEST = "model.json"
 REPORT = "report.html"
+_LOCK = ".fraudsieve-lock"
 _ARRAYS = r"arrays-[0-9a-f]{16}\.npz"
-_OURS = rf"{_ARRAYS}|\.(?:{_ARRAYS}|{MANIFEST}|{REPORT})\.[0-9a-f]+"  # an unfinished save's files
-
-T = TypeVar("T")
-
-
-class _Header(msgspec.Struct):
-    fraudsieve_format: int
-
-
-class _Manifest(_Header):
-    arrays: str
-    settings: dict[str, Any]
-    schema: Schema
-    plan: Plan
-    predictor: str
-    calibration: Calibration
-    policy: Policy
-    coverage: Coverage | None
-    summary: Summary
-    cases: list[Alert] | None = None
-    start: int | None = None
-    categories: dict[str, list[str]] = {}
-    """These three are the `Evidence`, with the array of that name."""
+_LEFT_BY_A_SAVE = rf"{_ARRAYS}|{_LOCK}|\.(?:{_ARRAYS}|{MANIFEST}|{REPORT})\.[0-9a-f]+"
 
 
 def check_destination(folder: Path) -> None:
@@ -62,102 +33,114 @@ def check_destination(folder: Path) -> None:
     if not folder.exists():
         return
     if folder.is_dir():
-        manifest = folder / MANIFEST
-        if manifest.is_file() and re.match(rb'\{\s*"fraudsieve_format"', manifest.read_bytes()):
+        # Listed first, since another process may finish its save between the two checks.
+        if all(re.fullmatch(_LEFT_BY_A_SAVE, file.name) for file in folder.iterdir()):
             return
-        if all(re.fullmatch(_OURS, file.name) for file in folder.iterdir()):
+        path = folder / MANIFEST
+        if path.is_file() and re.match(rb'\{\s*"fraudsieve_format"', path.read_bytes()):
             return
     raise InputError(f"{folder} exists and is not a fraudsieve model. Choose another folder.")
 
 
-def save(folder: Path, model: Model, summary: Summary, settings: dict[str, Any], page: str) -> None:
+def save(folder: Path, saved: SavedDetector, page: str) -> None:
+    """Write a detector and its page. Processes that save to one folder take turns."""
     check_destination(folder)
-    pipeline = model.pipeline
-    groups: dict[str, Any] = {
-        "inputs": pipeline.fitted.inputs,
-        "predictor": pipeline.fitted.core,
-        "seen": model.seen,
-        "validation": model.validation,
-        "test": model.test,
-        "histograms": model.histograms,
-    }
-    arrays = {
-        f"{name}.{key}": a for name, group in groups.items() for key, a in group._asdict().items()
-    }
-    arrays["evidence"] = model.examples.codes
-    buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, **arrays)
-    name = _name_for(buffer.getvalue())
-    manifest = _Manifest(
-        FORMAT,
-        name,
-        settings,
-        model.schema,
-        pipeline.plan,
-        next(name for name, kind in KINDS.items() if kind is type(pipeline.fitted.core)),
-        pipeline.calibration,
-        pipeline.policy,
-        model.coverage,
-        summary,
-        *model.examples[:3],
-    )
-    text = msgspec.json.format(
-        msgspec.json.encode(
-            manifest,
-            enc_hook=lambda value: value.parts if isinstance(value, Message) else value.tolist(),
-        )
-    )
+    plain, arrays = manifest.encode(saved)
+    archive = io.BytesIO()
+    np.savez(archive, allow_pickle=False, **arrays)
+    arrays_name = _name_for(archive.getvalue())
+    plain = {"fraudsieve_format": FORMAT, "arrays": arrays_name, **plain}
+    text = msgspec.json.format(msgspec.json.encode(plain | {"checksum": _checksum(plain)}))
 
-    # The files move into place innermost first, and only once all three are written.
-    with replacing(folder / REPORT) as report, replacing(folder / MANIFEST) as index:
-        for file, content in ((report, page.encode()), (index, text)):
-            file.write(content)
-            file.flush()
-        with replacing(folder / name) as file:
-            file.write(buffer.getvalue())
-    for stale in folder.iterdir():
-        if re.fullmatch(_ARRAYS, stale.name) and stale.name != name:
-            stale.unlink(missing_ok=True)
+    with _locked(folder):
+        # The files move into place innermost first, and only once all three are written.
+        with replacing(folder / REPORT) as page_file, replacing(folder / MANIFEST) as manifest_file:
+            for file, content in ((page_file, page.encode()), (manifest_file, text)):
+                file.write(content)
+                file.flush()
+            with replacing(folder / arrays_name) as arrays_file:
+                arrays_file.write(archive.getvalue())
+        for path in folder.iterdir():
+            if re.fullmatch(_ARRAYS, path.name) and path.name != arrays_name:
+                path.unlink(missing_ok=True)
 
 
-def load(folder: Path) -> tuple[Model, Summary, dict[str, Any]]:
+def load(folder: Path) -> SavedDetector:
+    """Read a detector of this format or an earlier one."""
     path = folder / MANIFEST
     if not path.is_file():
         raise InputError(f"{folder} is not a fraudsieve model: it has no {MANIFEST}.")
-    text = _read(path)
-    version = _decode(text, _Header, path).fraudsieve_format
+    plain, arrays = _read_files(path)
+    try:
+        saved = manifest.decode(*migrations.migrate(plain, arrays, FORMAT))
+        flaw = next(flaws(saved), None)
+    except msgspec.ValidationError as error:
+        flaw = str(error)
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        flaw = f"a part is missing or misshapen ({error})"
+    if flaw:
+        raise _damaged(path, flaw)
+    return saved
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    from filelock import FileLock  # slow to import, and scoring does without it
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / _LOCK, mode=0o666).acquire()  # for whoever may write there
+    except OSError as error:
+        raise InputError(f"Cannot write {folder}: {error.strerror or error}.") from None
+    with lock:
+        yield
+
+
+def _read_files(path: Path) -> tuple[Json, Arrays]:
+    """Read the manifest and the arrays that it names, again if a save came between the two."""
+    while True:
+        opened = _identity(path)
+        plain = _parse(_read(path), path)
+        arrays_path = path.with_name(plain["arrays"])
+        try:
+            content = _read(arrays_path)
+        except InputError:
+            if _identity(path) == opened:
+                raise
+            continue
+        if _name_for(content) != arrays_path.name:
+            raise _damaged(arrays_path, "its content is not what its name says")
+        return plain, dict(np.load(io.BytesIO(content), allow_pickle=False))
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_ino, status.st_mtime_ns
+
+
+class _Header(msgspec.Struct):
+    fraudsieve_format: int
+
+
+def _parse(text: bytes, path: Path) -> Json:
+    try:
+        plain = msgspec.json.decode(text, type=Json)
+        version = msgspec.convert(plain, _Header).fraudsieve_format
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise _damaged(path, str(error)) from None
     if version > FORMAT:
         raise InputError(f"{path} has format {version}, not {FORMAT}. Upgrade fraudsieve.")
-    for earlier in range(version, FORMAT):
-        text = msgspec.json.encode(migrations.STEPS[earlier](msgspec.json.decode(text)))
-    manifest = _decode(text, _Manifest, path)
-    if not re.fullmatch(_ARRAYS, manifest.arrays) or manifest.predictor not in KINDS:
-        raise _damaged(path)
-    content = _read(folder / manifest.arrays)
-    if _name_for(content) != manifest.arrays:
-        raise _damaged(folder / manifest.arrays)
-    arrays = np.load(io.BytesIO(content), allow_pickle=False)
+    if not re.fullmatch(_ARRAYS, str(plain.get("arrays"))):
+        raise _damaged(path, "it does not name its arrays")
+    checksum = plain.pop("checksum", None)
+    if version != 1 and checksum != _checksum(plain):  # format 1 had none
+        raise _damaged(path, "it was changed after it was saved")
+    return plain
 
-    def group(name: str, kind: Any) -> Any:
-        return kind(**{k: arrays[f"{name}.{k}"] for k in kind._fields if f"{name}.{k}" in arrays})
 
-    fitted = Fitted(group("inputs", Inputs), group("predictor", KINDS[manifest.predictor]))
-    pipeline = Pipeline(manifest.plan, fitted, manifest.calibration, manifest.policy)
-    if not fitted.is_sound(width=len(pipeline.plan.features())):
-        raise _damaged(path)
-    cases = manifest.summary.examples if manifest.cases is None else manifest.cases
-    codes = arrays.get("evidence", np.empty((0, 0), np.int8))
-    model = Model(
-        manifest.schema,
-        pipeline,
-        manifest.coverage,
-        group("seen", Seen),
-        group("validation", HeldOut),
-        group("test", HeldOut),
-        Examples(cases, manifest.start, manifest.categories, codes),
-        group("histograms", Histograms),
-    )
-    return model, manifest.summary, manifest.settings
+def _checksum(plain: Json) -> str:
+    """Hash the manifest's values, whatever their layout in the file."""
+    return hashlib.sha256(msgspec.json.encode(plain)).hexdigest()[:16]
 
 
 def _name_for(content: bytes) -> str:
@@ -171,20 +154,5 @@ def _read(path: Path) -> bytes:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def _decode(text: bytes, kind: type[T], path: Path) -> T:
-    try:
-        return msgspec.json.decode(
-            text,
-            type=kind,
-            dec_hook=lambda _, parts: (
-                Message(parts)
-                if isinstance(parts, str)
-                else Message(*msgspec.convert(parts, list[str | Option]))
-            ),
-        )
-    except msgspec.DecodeError:
-        raise _damaged(path) from None
-
-
-def _damaged(path: Path) -> InputError:
-    return InputError(f"{path} is damaged or cut short. Copy the model again, or retrain it.")
+def _damaged(path: Path, cause: str) -> InputError:
+    return InputError(f"{path} is damaged: {cause}. Copy the model again, or retrain it.")

@@ -1,63 +1,89 @@
-"""`score`: from tables of payments and their history to a table of decisions."""
+"""Feeding the pipeline from files: read the payments and their history, and decide part by part."""
 
 import logging
+from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from fraudsieve.arrays import Ints, Matrix
-from fraudsieve.decisions.policy import ALLOW, DECISIONS
-from fraudsieve.detector.model import Model, Pipeline
-from fraudsieve.features.history.batch import Source
-from fraudsieve.features.table import FeatureTable
-from fraudsieve.kernels import batches
-
-URGENCY, PLACE = " urgency", " place"
+from fraudsieve.arrays import Ints
+from fraudsieve.decisions.decisions import Decisions
+from fraudsieve.decisions.pipeline import Pipeline
+from fraudsieve.detector import output
+from fraudsieve.detector.model import Model
+from fraudsieve.durations import NEVER
+from fraudsieve.errors import InputError
+from fraudsieve.features.history.batch import LogHistory
+from fraudsieve.features.table import map_parts
+from fraudsieve.io import periods
+from fraudsieve.io.read import Data, Scan, Table, read_tables, scan_tables
+from fraudsieve.payments.label_files import read_label_file_for_scans
+from fraudsieve.payments.log import Log
+from fraudsieve.payments.reading import Payments, read_payments, sort_into_log
 
 logger = logging.getLogger(__name__)
 
 
-def decisions(
-    model: Model, source: Source, places: Ints, cold_start: bool, for_queue: bool
-) -> pl.DataFrame:
-    """For each of these rows of the log. For a queue, also what `review_queue` needs."""
-    is_wanted = np.zeros(len(source.log), np.bool_)
-    is_wanted[places] = True
+class Input(NamedTuple):
+    """The rows that a user gave, within a log that holds their look-back too."""
+
+    log: Log
+    places: Ints
+    """For each row, its place in the log."""
+    carried: output.Carried
+
+
+def read_input(
+    model: Model, data: Data, history: Data | None, labels: Data | None, keep: Sequence[str] = ()
+) -> Input:
+    """Read the payments to score, and as much of their history as the model looks back."""
+    tables = read_tables(data, like=model.schema.names)
+    if not tables:
+        raise InputError("Give at least one file or frame of payments.")
+    positions = np.arange(sum(len(table.frame) for table in tables))
+    carried = output.Carried.of(tables, model.schema, positions, keep)
+    payments = _with_history(model, tables, history, labels)
+    del tables  # the raw cells take more memory than all that follows
+    log, places = sort_into_log(payments, model.schema)
+    return Input(log, places[: len(positions)], carried)
+
+
+def score_input(model: Model, payments: Input, *, cold_start: bool) -> pl.DataFrame:
+    """Decide on each row, and write the decisions as `output.scores_table` does."""
+    is_wanted = np.zeros(len(payments.log), np.bool_)
+    is_wanted[payments.places] = True
     rows = np.flatnonzero(is_wanted)
     if not cold_start:
-        model.check_history(source.log, rows, with_labels=True)
+        model.check_history(payments.log, rows, with_labels=True)
+    decisions = decide_rows(model.pipeline, payments.log, rows)
+    by_payment = output.decisions_table(decisions, model.pipeline, rows)
+    by_row = by_payment[np.cumsum(is_wanted)[payments.places] - 1]
+    return output.scores_table(payments.carried, by_row)
+
+
+def decide_rows(pipeline: Pipeline, log: Log, rows: Ints) -> Decisions:
+    """Decide on these sorted rows of a log, in parts whose features fit in memory."""
     logger.info("Scoring %s payments", f"{len(rows):,}")
-    parts = FeatureTable(model.pipeline.plan, source, rows).map(partial(_decide, model.pipeline))
-    frame = pl.concat(parts)[np.cumsum(is_wanted)[places] - 1]
-    if not for_queue:
-        return frame
-    size = np.nan_to_num(np.abs(source.amount[places])) if model.schema.amount else 1
-    return frame.with_columns((pl.col("score") * size).alias(URGENCY), pl.Series(PLACE, places))
+    parts = map_parts(pipeline.plan, log, rows, partial(_decide_part, pipeline))
+    return Decisions.concat(list(parts))
 
 
-def alerts(frame: pl.DataFrame) -> pl.DataFrame:
-    """Each alert once, in the log's order."""
-    raised = frame.filter(pl.col("decision") != DECISIONS[ALLOW])
-    return raised.unique(PLACE, keep="first", maintain_order=True).sort(PLACE).drop(PLACE)
+def _decide_part(pipeline: Pipeline, log: Log, rows: Ints) -> Decisions:
+    return pipeline.decide(log[rows], LogHistory(log).of_rows(rows))
 
 
-def review_queue(raised: pl.DataFrame, *, has_amount: bool) -> pl.DataFrame:
-    """The alerts by falling expected loss."""
-    queue = raised.sort(URGENCY, descending=True, maintain_order=True)
-    loss = queue.drop_in_place(URGENCY).round(2).alias("expected_loss")
-    return queue.insert_column(queue.get_column_index("reasons"), loss) if has_amount else queue
-
-
-def _decide(pipeline: Pipeline, source: Source, rows: Ints, matrix: Matrix) -> pl.DataFrame:
-    score, decision = pipeline.verdicts(matrix, source.amount[rows])
-    raised = np.flatnonzero(decision != ALLOW)
-    parts = (matrix[raised[part]] for part in batches(len(raised), 50_000))
-    reasons = pl.Series(
-        [text for part in parts for text in pipeline.reasons(part)], dtype=pl.String
-    )
-    return pl.DataFrame({
-        "score": score,
-        "decision": pl.Series(DECISIONS).gather(decision),
-        "reasons": pl.repeat(None, len(rows), dtype=pl.String, eager=True).scatter(raised, reasons),
-    })  # fmt: skip
+def _with_history(
+    model: Model, tables: list[Table], history: Data | None, labels: Data | None
+) -> Payments:
+    schema = model.schema
+    scans = scan_tables(history, "the history", schema.names) if model.coverage else []
+    label_file = read_label_file_for_scans(labels, schema, [*map(Scan.of, tables), *scans])
+    if schema.time and scans:
+        tables = [periods.timed(table, schema.time) for table in tables]
+        times = [periods.payment_times(table, schema.time).to_numpy() for table in tables]
+        start = min(time.min(initial=NEVER) for time in times) - model.look_back
+        tables += [periods.read_between(scan, schema.time, start, NEVER) for scan in scans]
+    del scans
+    return read_payments(tables, schema, label_file.reports)

@@ -1,1 +1,1 @@
-"""Honest splits, the figures measured on them, and the policy that turns scores into decisions."""
+"""Honest splits, the figures measured on them, the choice of thresholds, and drift."""

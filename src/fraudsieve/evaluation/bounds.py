@@ -10,7 +10,7 @@ CONFIDENCE = 0.93
 
 
 def running_square_sum(cluster: Codes) -> Floats:
-    """After each row, the sum of the squared sizes that the clusters have reached."""
+    """Sum, after each row, the squared sizes that the clusters have reached."""
     order = np.argsort(cluster, kind="stable")
     seen = np.empty(len(cluster))
     seen[order] = np.arange(len(cluster)) - np.searchsorted(cluster[order], cluster[order])
@@ -18,12 +18,13 @@ def running_square_sum(cluster: Codes) -> Floats:
 
 
 def recall_bounds(cluster: Codes) -> Floats:
-    """For frauds in falling order of score, the bound when the first 1, 2, ... are caught."""
+    """Bound the recall when the first 1, 2, ... frauds, in falling order of score, are caught."""
     count = len(cluster)
     sizes = np.bincount(cluster).astype(np.float64)
     recall = np.arange(1, count + 1) / count
     # The variance of a ratio between clusters: the sum of (caught - recall x size) squared.
-    crossed, squared = np.cumsum(sizes[cluster]), (sizes**2).sum()
+    crossed = np.cumsum(sizes[cluster])
+    squared = (sizes**2).sum()
     variance = (running_square_sum(cluster) - 2 * recall * crossed + recall**2 * squared) / count**2
     measured = recall * (1 - recall) / np.maximum(variance, 1e-12)
     # A few misses cannot show how misses cluster, so lean on whole clusters until there are more.
@@ -33,15 +34,16 @@ def recall_bounds(cluster: Codes) -> Floats:
 
 
 def precision_bounds(fraud: Flags, cluster: Codes, cuts: Ints) -> Floats:
-    """For rows in falling order of score, the bound when those up to each cut are alerts."""
-    alerts, hits = cuts + 1, np.cumsum(fraud)[cuts]
+    """Bound the precision when the rows up to each cut, in falling order of score, are alerts."""
+    alerts = cuts + 1
+    hits = np.cumsum(fraud)[cuts]
     precision = hits / alerts
     crowding = running_square_sum(cluster[fraud])[np.maximum(hits, 1) - 1] / np.maximum(hits, 1)
     return _lower(precision, alerts / ((1 - precision) * crowding + precision))
 
 
 def _lower(share: Floats, trials: Floats) -> Floats:
-    """The Clopper-Pearson bound for a share seen in this many independent trials."""
+    """Compute the Clopper-Pearson bound for a share seen in this many independent trials."""
     from scipy.special import betaincinv  # slow to import, and scoring does without it
 
     hits = np.maximum(share * trials, 1e-9)

@@ -4,7 +4,7 @@ What sampling alone would give is taken off each size, so that a few rows raise 
 rows raise none for a trifle.
 """
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -21,7 +21,19 @@ _ALIKE = 1.5  # one card's payments are alike, and so count as this many times f
 _FLOOR = 1e-3  # of a bin's share, so that an empty one has a logarithm
 
 
+class SampleSizes(NamedTuple):
+    before: int
+    after: int
+
+    @property
+    def variance(self) -> float:
+        """The variance of a difference between the samples' means, in units of one row's."""
+        return 1 / self.before + 1 / self.after
+
+
 class Shift(msgspec.Struct, frozen=True):
+    """One thing that was compared."""
+
     kind: Kind
     subject: str
     size: float
@@ -32,6 +44,8 @@ class Shift(msgspec.Struct, frozen=True):
 
 
 class Drift(msgspec.Struct, frozen=True):
+    """All that was compared, and whether any of it has drifted."""
+
     found: bool
     payments: int
     shifts: list[Shift]
@@ -43,23 +57,26 @@ class Drift(msgspec.Struct, frozen=True):
         return cls(any(shift.size >= 1 for shift in shifts), payments, shifts)
 
 
-def of_spread(before: Floats, after: Floats, rows: tuple[int, int]) -> float:
-    """From the shares in each bin."""
-    floor = max(_FLOOR, 0.5 / rows[1])
-    ratio = np.log((after + floor) / (before + floor))
+def of_spread(before: Floats, after: Floats, sizes: SampleSizes) -> float:
+    """Size a change in the shares of some bins, by the population stability index."""
+    floor = max(_FLOOR, 0.5 / sizes.after)
+    stability_index = (after - before) @ np.log((after + floor) / (before + floor))
     bins = np.count_nonzero(before + after)
-    noise = _ALIKE * (bins + 3 * np.sqrt(2 * bins)) * (1 / rows[0] + 1 / rows[1])
-    return max(float((after - before) @ ratio - noise), 0) / _STABILITY_LIMIT
+    noise = _ALIKE * (bins + 3 * np.sqrt(2 * bins)) * sizes.variance
+    return max(float(stability_index - noise), 0) / _STABILITY_LIMIT
 
 
-def of_share(before: float, after: float, rows: tuple[int, int]) -> float:
-    h = 2 * abs(np.arcsin(np.sqrt(after)) - np.arcsin(np.sqrt(before)))
-    return max(float(h - 3 * np.sqrt(1 / rows[0] + 1 / rows[1])), 0) / _SHARE_LIMIT
+def of_share(before: float, after: float, sizes: SampleSizes) -> float:
+    """Size a change in one share, by Cohen's h."""
+    cohens_h = 2 * abs(np.arcsin(np.sqrt(after)) - np.arcsin(np.sqrt(before)))
+    return max(float(cohens_h - 3 * np.sqrt(sizes.variance)), 0) / _SHARE_LIMIT
 
 
-def of_rate(before: float, after: float, rows: tuple[int, int]) -> float:
-    """A rare event's rate drifts when it has doubled or halved."""
-    counts = before * rows[0] + 0.5, after * rows[1] + 0.5
-    change = abs(np.log((after * rows[1] + 0.5) / (before * rows[1] + 0.5)))
-    noise = 2 * np.sqrt(_BURST * (1 / counts[0] + 1 / max(counts[1], before * rows[1])))
+def of_rate(before: float, after: float, sizes: SampleSizes) -> float:
+    """Size a change in the rate of a rare event, which drifts when it has doubled or halved."""
+    count_before = before * sizes.before + 0.5
+    count_after = after * sizes.after + 0.5
+    expected_after = before * sizes.after
+    change = abs(np.log(count_after / (expected_after + 0.5)))
+    noise = 2 * np.sqrt(_BURST * (1 / count_before + 1 / max(count_after, expected_after)))
     return max(float(change - noise), 0) / _RATE_LIMIT

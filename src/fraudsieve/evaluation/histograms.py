@@ -15,12 +15,15 @@ class Histograms(NamedTuple):
     """For each feature, the upper edges of all its bins but the last."""
     shares: Floats
     """For each feature, the share of rows in each bin, and then the share of blanks."""
-    rare: Floats = np.empty(0)
+    rare: Floats
     """For each category in turn, the share of rows with a rare or unseen value."""
+
+    def blank_share(self, column: int) -> float:
+        return float(self.shares[column, -1])
 
 
 def histograms(matrix: Matrix, rare_codes: dict[int, float]) -> Histograms:
-    """`rare_codes` gives, for each category's column, the value that stands for a rare one."""
+    """Bin each feature. `rare_codes` gives each category's column and its code for a rare value."""
     edges = np.zeros((matrix.shape[1], BINS - 1), np.float32)
     for feature, values in enumerate(np.sort(matrix.T)):  # blanks sort last
         if filled := int((~np.isnan(values)).sum()):
@@ -31,6 +34,6 @@ def histograms(matrix: Matrix, rare_codes: dict[int, float]) -> Histograms:
 
 
 def shares_in(edges: Matrix | Floats, values: Matrix | Floats) -> Floats:
-    """Of each bin, and then of blanks."""
+    """Compute the share of values in each bin, and then the share of blanks."""
     bins = np.where(np.isnan(values), len(edges) + 1, np.searchsorted(edges, values))
     return np.bincount(bins, minlength=len(edges) + 2) / len(values)

@@ -16,7 +16,7 @@ _CURVE_POINTS = 100
 
 
 def interval(draws: Floats | list[float]) -> Interval:
-    """The middle 95%."""
+    """Take the middle 95% of the draws."""
     low, high = np.quantile(draws, [0.025, 0.975])
     return float(low), float(high)
 
@@ -33,6 +33,13 @@ class Levels:
         self.genuine = np.diff(self.reached, prepend=0).astype(np.float64)
         self.all_genuine = len(others)
 
+    def __len__(self) -> int:
+        return len(self.negated)
+
+    def level_of(self, score: Floats) -> Ints:
+        """Find the first level at which each score raises an alert. Past the last, it is `len`."""
+        return np.searchsorted(self.negated, -score)
+
     def roc_auc(self) -> float:
         outranked = np.average((self.above + self.reached) / 2, weights=self.frauds)
         return float(1 - outranked / self.all_genuine)
@@ -41,10 +48,11 @@ class Levels:
         return _average_precision(self.frauds, self.genuine)
 
     def reweighted(self, frauds: Floats, genuine: Floats) -> float:
-        """Average precision with these weights for each fraud, and each level's genuine rows."""
+        """Compute average precision with a weight for each fraud, and each level's genuine rows."""
         return _average_precision(np.bincount(self.level, frauds).astype(np.float64), genuine)
 
     def interval(self, cluster: Codes) -> Interval:
+        """Bootstrap average precision, given each fraud's cluster."""
         rng = np.random.default_rng(0)
         clusters, member = np.unique(cluster, return_inverse=True)
         return interval([
@@ -61,31 +69,6 @@ class Levels:
         return [(0, 0), *_thinned(self.reached / self.all_genuine, hits / hits[-1], 7), (1, 1)]
 
 
-def paired_gain(new: Floats, old: Floats, fraud: Flags, cluster: Codes) -> Interval:
-    """Of the average precision of `new` over `old`, when both draw the same weights."""
-    rng, sides = np.random.default_rng(0), [Levels(score, fraud) for score in (new, old)]
-    places = [
-        np.searchsorted(s.negated, -x[~fraud]) for s, x in zip(sides, (new, old), strict=True)
-    ]
-    width = len(sides[1].negated) + 1
-    pairs, counts = np.unique(places[0] * width + places[1], return_counts=True)
-    clusters, member = np.unique(cluster[fraud], return_inverse=True)
-
-    def gain() -> float:
-        frauds, genuine = rng.exponential(size=len(clusters))[member], rng.gamma(counts)
-        ours, theirs = (
-            side.reweighted(frauds, _summed(place, genuine, len(side.negated)))
-            for side, place in zip(sides, np.divmod(pairs, width), strict=True)
-        )
-        return ours - theirs
-
-    return interval([gain() for _ in range(RESAMPLES)])
-
-
-def _summed(place: Ints, weights: Floats, levels: int) -> Floats:
-    return np.bincount(place, weights, levels)[:levels].astype(np.float64)
-
-
 def _average_precision(frauds: Floats, genuine: Floats) -> float:
     hits = np.cumsum(frauds)
     return float((frauds * hits / (hits + np.cumsum(genuine))).sum() / hits[-1])
@@ -93,6 +76,5 @@ def _average_precision(frauds: Floats, genuine: Floats) -> float:
 
 def _thinned(x: Floats, y: Floats, decimals: int) -> Curve:
     shown = np.unique(np.linspace(0, len(x) - 1, _CURVE_POINTS).round().astype(int))
-    return list(
-        zip(x[shown].round(decimals).tolist(), y[shown].round(decimals).tolist(), strict=True)
-    )
+    points = np.column_stack([x[shown], y[shown]]).round(decimals)
+    return list(map(tuple, points.tolist()))

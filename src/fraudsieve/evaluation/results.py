@@ -9,7 +9,8 @@ from fraudsieve.evaluation.data_profile import DataProfile
 from fraudsieve.evaluation.drift import Drift
 from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.evaluation.ranking import Interval
-from fraudsieve.evaluation.sweep import Segment, Stop
+from fraudsieve.evaluation.segments import Segment
+from fraudsieve.evaluation.sweep import Stop
 from fraudsieve.messages import Message
 from fraudsieve.schema.left_out import LeftOut
 

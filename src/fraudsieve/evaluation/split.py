@@ -7,104 +7,153 @@ import numpy as np
 from fraudsieve.arrays import Codes, Flags, Ints
 from fraudsieve.durations import spell
 from fraudsieve.errors import InputError
-from fraudsieve.payments.log import Log
+from fraudsieve.messages import Message
+from fraudsieve.payments.entities import NOBODY, EntityCodes
+from fraudsieve.payments.log import BaseLog, Log
+from fraudsieve.payments.row_hashes import row_hashes
 
 VALIDATION_SHARE = 0.18
 TEST_SHARE = 0.15
 _LONGEST_GAP = 0.1  # of the log's span
 _LEAST_FRAUD_SHARE = 0.08  # a held-out part grows until it has this share of the frauds
-_LARGEST_GROUP = 0.1
-_LEAST_ROWS = (5, 2, 2)  # of each class, in the three parts
+_LARGEST_GROUP = 0.1  # of the rows
+_RANDOM_CUTS = (0.6, 0.8)
+_LEAST_TO_FIT = 5  # rows of each class
+_LEAST_HELD_OUT = 2
+_LEAST_IN_ALL = _LEAST_TO_FIT + 2 * _LEAST_HELD_OUT
 
 
 class Split(NamedTuple):
+    """Sorted rows of a log."""
+
     fit: Ints
     validation: Ints
     test: Ints
     known: Ints
     """Every row that may be learnt from before the test: the first two parts and their gap."""
     gap: int | None
-    notes: list[str]
+    notes: list[Message]
 
 
-def split_by_time(log: Log, rows: Ints) -> Split:
-    """Three parts in order of time, with the label delay between them."""
+def split_rows(log: BaseLog, rows: Ints, seed: int) -> Split:
+    """Split labelled rows by time, or at random where the log has no time."""
+    if log.time is not None:
+        return split_by_time(log, rows)
+    if not log.schema.inputs("number", "category"):
+        raise InputError("No column is left to learn from. Inspect the log to see why.")
+    return split_by_group(log, rows, log.apply(_groupings, np.arange(len(log))), seed)
+
+
+def split_by_time(log: BaseLog, rows: Ints) -> Split:
+    """Make three parts in order of time, with the label delay between them."""
     assert log.time is not None
-    time, fraud = log.time[rows], log.label[rows] == 1
-    _require(fraud, sum(_LEAST_ROWS), "The log has")
+    time = log.time[rows]
+    fraud = log.is_fraud[rows]
+    _require(fraud, _LEAST_IN_ALL, "The log has")
     span = int(time[-1] - time[0])
     gap = min(log.delay, int(_LONGEST_GAP * span))
+    least_frauds = max(round(_LEAST_FRAUD_SHARE * fraud.sum()), _LEAST_HELD_OUT)
 
     def cut(end: int, share: float) -> tuple[int, int]:
-        """Where the part that ends at `end` starts, and where the gap before it does."""
-        frauds = np.flatnonzero(fraud[:end])
-        wanted = max(round(_LEAST_FRAUD_SHARE * fraud.sum()), _LEAST_ROWS[-1])
-        start = min(end - max(round(share * len(rows)), 1), frauds[-wanted:].min(initial=end))
-        moment = time[max(start, 0)]
+        """Find where the part that ends at `end` starts, and where the gap before it does."""
+        by_rows = end - max(round(share * len(rows)), 1)
+        by_frauds = np.flatnonzero(fraud[:end])[-least_frauds:].min(initial=end)
+        moment = time[max(min(by_rows, by_frauds), 0)]
         return int(np.searchsorted(time, moment)), int(np.searchsorted(time, moment - gap))
 
     test_start, validation_end = cut(len(rows), TEST_SHARE)
     validation_start, fit_end = cut(validation_end, VALIDATION_SHARE)
     notes = []
     if gap < log.delay:
-        notes.append(
+        note = (
             f"The log spans only {spell(span)}, so the parts stand {spell(gap)} apart, not the "
             f"label delay of {spell(log.delay)}. The figures may be a little hopeful."
         )
-    parts = rows[:fit_end], rows[validation_start:validation_end], rows[test_start:]
-    return _checked(log, Split(*parts, rows[:validation_end], gap, notes))
+        notes.append(Message(note))
+    split = Split(
+        fit=rows[:fit_end],
+        validation=rows[validation_start:validation_end],
+        test=rows[test_start:],
+        known=rows[:validation_end],
+        gap=gap,
+        notes=notes,
+    )
+    return _checked(log, split)
 
 
-def split_by_group(log: Log, rows: Ints, groupings: dict[str, Codes], seed: int) -> Split:
-    """Three stratified parts, with rows that share a code in any grouping on one side."""
-    fraud = log.label[rows] == 1
-    _require(fraud, sum(_LEAST_ROWS), "The table has")
+def split_by_group(log: BaseLog, rows: Ints, groupings: dict[str, Codes], seed: int) -> Split:
+    """Make three stratified parts, with rows that share a code in any grouping on one side."""
+    fraud = log.is_fraud[rows]
+    _require(fraud, _LEAST_IN_ALL, "The table has")
     group = np.arange(len(rows))
     notes = ["There is no time column, so the figures come from a random split, not later rows."]
     for name, codes in groupings.items():
-        joined = _join(group, codes[rows])
-        if np.bincount(joined).max() <= _LARGEST_GROUP * len(rows):
-            group = joined
+        merged = _merge_groups(group, codes[rows])
+        if np.bincount(merged).max() <= _LARGEST_GROUP * len(rows):
+            group = merged
         else:
             notes.append(f"The split cannot keep {name} on one side: too many rows are linked.")
+    part = _deal_groups(group, fraud, seed)[group]
+    split = Split(
+        fit=rows[part == 0],
+        validation=rows[part == 1],
+        test=rows[part == 2],
+        known=rows[part < 2],
+        gap=None,
+        notes=list(map(Message, notes)),
+    )
+    return _checked(log, split)
 
-    # Groups with frauds are dealt by their frauds, the others by their rows.
-    frauds, sizes = np.bincount(group, fraud), np.bincount(group)
-    order = np.random.default_rng(seed).permutation(len(sizes))
-    part = np.empty(len(sizes), np.int64)
-    for weight, members in ((frauds, order[frauds[order] > 0]), (sizes, order[frauds[order] == 0])):
-        middle = (np.cumsum(weight[members]) - weight[members] / 2) / max(weight[members].sum(), 1)
-        part[members] = np.digitize(middle, [0.6, 0.8])
-    fit, validation, test = (rows[part[group] == number] for number in range(3))
-    return _checked(log, Split(fit, validation, test, rows[part[group] < 2], None, notes))
+
+def _groupings(log: Log, _: Ints) -> dict[str, Codes]:
+    """Number the sets of equal rows, and each kind of entity."""
+    inputs = (log.frame[name] for name in log.schema.inputs("number", "category"))
+    _, duplicate = np.unique(row_hashes(inputs, len(log)), return_inverse=True)
+    codes = EntityCodes(log.frame, log.schema)
+    entities = {"+".join(entity): codes(entity) for entity in log.schema.entities}
+    return {"duplicate rows": duplicate.astype(np.int32)} | entities
 
 
-def _join(group: Ints, codes: Codes) -> Ints:
+def _merge_groups(group: Ints, codes: Codes) -> Ints:
     """Merge the groups that share a code."""
     from scipy.sparse import coo_array, csgraph  # slow to import, and scoring does without it
 
-    linked = codes >= 0
-    size = len(group) + int(codes.max()) + 1
-    edges = group[linked], len(group) + codes[linked]
-    graph = coo_array((np.ones(linked.sum(), np.bool_), edges), shape=(size, size))
-    component = csgraph.connected_components(graph, directed=False)[1]
+    is_linked = codes != NOBODY
+    nodes = len(group) + int(codes.max()) + 1
+    edges = group[is_linked], len(group) + codes[is_linked]
+    graph = coo_array((np.ones(is_linked.sum(), np.bool_), edges), shape=(nodes, nodes))
+    _, component = csgraph.connected_components(graph, directed=False)
     return np.unique(component[group], return_inverse=True)[1]
 
 
-def _checked(log: Log, split: Split) -> Split:
-    names = ("to fit on", "to tune on", "to test on")
-    for name, rows, least in zip(names, split[:3], _LEAST_ROWS, strict=True):
-        _require(log.label[rows] == 1, least, f"After the split, the part {name} has")
+def _deal_groups(group: Ints, fraud: Flags, seed: int) -> Ints:
+    """Give each group its part: those with frauds by their frauds, the others by their rows."""
+    frauds = np.bincount(group, fraud)
+    sizes = np.bincount(group)
+    shuffled = np.random.default_rng(seed).permutation(len(sizes))
+    has_fraud = frauds[shuffled] > 0
+    part = np.empty(len(sizes), np.int64)
+    for groups, weight in ((shuffled[has_fraud], frauds), (shuffled[~has_fraud], sizes)):
+        middle = np.cumsum(weight[groups]) - weight[groups] / 2
+        part[groups] = np.digitize(middle / max(weight[groups].sum(), 1), _RANDOM_CUTS)
+    return part
+
+
+def _checked(log: BaseLog, split: Split) -> Split:
+    subject = "After the split, the part {} has"
+    _require(log.is_fraud[split.fit], _LEAST_TO_FIT, subject.format("to fit on"))
+    _require(log.is_fraud[split.validation], _LEAST_HELD_OUT, subject.format("to tune on"))
+    _require(log.is_fraud[split.test], _LEAST_HELD_OUT, subject.format("to test on"))
     return split
 
 
 def _require(fraud: Flags, least: int, subject: str) -> None:
-    frauds, genuine = int(fraud.sum()), int((~fraud).sum())
-    if min(frauds, genuine) < least:
-        remedy = (
-            "Give a longer log." if genuine else "Blank labels are unknown: write 0 for genuine."
-        )
-        raise InputError(
-            f"{subject} {frauds:,} fraudulent and {genuine:,} genuine payments with final "
-            f"labels, and training needs at least {least} of each. {remedy}"
-        )
+    frauds = int(fraud.sum())
+    genuine = len(fraud) - frauds
+    if min(frauds, genuine) >= least:
+        return
+    remedy = "Give a longer log." if genuine else "Blank labels are unknown: write 0 for genuine."
+    raise InputError(
+        f"{subject} {frauds:,} fraudulent and {genuine:,} genuine payments with final labels, and "
+        f"training needs at least {least} of each. {remedy}"
+    )

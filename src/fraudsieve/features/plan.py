@@ -1,37 +1,53 @@
 """A model's list of features, and the one function that computes them."""
 
-from collections.abc import Callable
 from functools import cached_property, partial
-from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from fraudsieve.arrays import Ints, Matrix
-from fraudsieve.features import row_features
 from fraudsieve.features.families import FAMILIES, FeatureGroup, groups_for
 from fraudsieve.features.feature import Feature
-from fraudsieve.features.history.batch import Source
-from fraudsieve.features.history.interface import Histories, Payments
-from fraudsieve.features.row_features import RowFeature
+from fraudsieve.features.history.batch import LogHistory
+from fraudsieve.features.history.interface import HistoryOf
+from fraudsieve.features.row_features import RowFeature, choose_row_features
 from fraudsieve.kernels import in_parallel
-from fraudsieve.payments.log import SMALL
+from fraudsieve.payments.batch import Batch
+from fraudsieve.payments.log import PART_ROWS, BaseLog, Log
 from fraudsieve.schema.roles import Entity
 
 _WORTH_THREADS = 2000  # payments
 
 
+class PlacedGroup(NamedTuple):
+    """A group of features, with its columns of the matrix."""
+
+    group: FeatureGroup
+    columns: slice
+
+
 class Plan(msgspec.Struct, frozen=True, dict=True):
+    """The features of a model. The matrix holds the row features first, then each group's."""
+
     row_features: list[RowFeature]
     groups: list[FeatureGroup]
 
     def features(self) -> list[Feature]:
-        """One for each column of `build`'s matrix."""
-        behaviour = [feature for group in self.groups for feature in group.features()]
-        return [item.feature() for item in self.row_features] + behaviour
+        """List the features, one for each column of the matrix."""
+        of_rows = [row_feature.feature() for row_feature in self.row_features]
+        return of_rows + [feature for group in self.groups for feature in group.features()]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.features()]
+
+    @property
+    def width(self) -> int:
+        return len(self.names)
 
     def look_back(self, delay: int) -> int:
-        """No payment older than this changes a feature."""
+        """Work out the age past which no payment changes a feature."""
         return max((group.look_back(delay) for group in self.groups), default=0)
 
     @property
@@ -39,68 +55,72 @@ class Plan(msgspec.Struct, frozen=True, dict=True):
         return any(FAMILIES[group.family].label_steps for group in self.groups)
 
     @cached_property
-    def entities(self) -> dict[Entity, list[tuple[FeatureGroup, slice]]]:
-        """Each entity's blocks, with their columns of the matrix."""
-        grouped: dict[Entity, list[tuple[FeatureGroup, slice]]] = {}
-        widths = (len(group.features()) for group in self.groups)
-        edges = pairwise(accumulate(widths, initial=len(self.row_features)))
-        for group, columns in zip(self.groups, edges, strict=True):
-            grouped.setdefault(group.entity, []).append((group, slice(*columns)))
+    def placed_groups(self) -> list[PlacedGroup]:
+        placed = []
+        start = len(self.row_features)
+        for group in self.groups:
+            stop = start + len(group.features())
+            placed.append(PlacedGroup(group, slice(start, stop)))
+            start = stop
+        return placed
+
+    @cached_property
+    def by_entity(self) -> dict[Entity, list[PlacedGroup]]:
+        grouped: dict[Entity, list[PlacedGroup]] = {}
+        for placed in self.placed_groups:
+            grouped.setdefault(placed.group.entity, []).append(placed)
         return grouped
 
     @cached_property
     def rare_codes(self) -> dict[int, float]:
         """For each category's column, the value that stands for a rare or unseen one."""
         return {
-            i: row_feature.categories.index(None)
-            for i, row_feature in enumerate(self.row_features)
-            if row_feature.categories
+            column: row_feature.rare_code
+            for column, row_feature in enumerate(self.row_features)
+            if row_feature.kind == "category"
         }
 
-    @cached_property
-    def width(self) -> int:
-        return len(self.features())
+    def compute(self, batch: Batch, history: HistoryOf) -> Matrix:
+        """Compute the features of a batch from its own columns and from its past."""
+        count = len(batch)
+        # With two rows or more, a slice of columns is never contiguous, so that the kernels are
+        # compiled for one layout only.
+        matrix = np.empty((max(count, 2), self.width), np.float32)
 
-    def build(self, source: Source, rows: Ints) -> Matrix:
-        """The features of these rows of the log. All of its earlier rows serve as history."""
-        return self.compute(
-            source.log[rows], lambda entity: source.histories(source.codes(entity), rows)
-        )
+        def row_feature_values(row_feature: RowFeature) -> Matrix:
+            return row_feature.compute(batch).astype(np.float32)
 
-    def compute(self, payments: Payments, histories: Callable[[Entity], Histories]) -> Matrix:
-        """The features of some payments, from histories that are set up to answer for them."""
-        count = len(payments)
-        matrix = np.empty((max(count, 2), self.width), np.float32)  # see `unanswered`
-
-        def fill(entity: Entity) -> None:
-            pieces, nobody = histories(entity)
-            for history in pieces:
-                for group, columns in self.entities[entity]:
-                    FAMILIES[group.family].fill(history, group.windows, matrix[:, columns])
-            for _, columns in self.entities[entity] if len(nobody) else ():
-                matrix[nobody, columns] = np.nan
-
-        def column(item: RowFeature) -> Matrix:
-            return item.compute(payments).astype(np.float32)
+        def fill_entity(entity: Entity) -> None:
+            pieces, nobody = history(entity)
+            for piece in pieces:
+                for group, columns in self.by_entity[entity]:
+                    FAMILIES[group.family].fill(piece, group.windows, matrix[:, columns])
+            if len(nobody):
+                for _, columns in self.by_entity[entity]:
+                    matrix[nobody, columns] = np.nan
 
         threads = count >= _WORTH_THREADS
         if self.row_features:
-            matrix[:count, : len(self.row_features)] = np.array(
-                in_parallel(column, self.row_features, threads)
-            ).T
-        in_parallel(fill, self.entities, threads)
+            values = in_parallel(row_feature_values, self.row_features, threads)
+            matrix[:count, : len(values)] = np.array(values).T
+        in_parallel(fill_entity, self.by_entity, threads)
         return matrix[:count]
 
+    def compute_in_log(self, log: Log, rows: Ints) -> Matrix:
+        """Compute the features of these rows of a log, whose earlier rows are their past."""
+        return self.compute(log[rows], LogHistory(log).of_rows(rows))
 
-def make_plan(source: Source, rows: Ints) -> Plan:
-    """The features of the roles' columns and entities.
+
+def make_plan(log: BaseLog, rows: Ints) -> Plan:
+    """Choose the features of a log's columns and entities.
 
     Only the sorted `rows` shape the categories, and of many only the latest.
     """
-    log, schema = source.log, source.schema
-    groups, span = [], None if log.time is None else int(log.time[-1] - log.time[0])
+    span = None if log.time is None else int(log.time[-1] - log.time[0])
+    row_features = log.apply(partial(choose_row_features, span=span), rows[-PART_ROWS:])
+    groups = []
     if span is not None:
-        labelled = bool((log.label >= 0).any())
-        for entity in schema.entities:
-            groups += groups_for(entity, source, span, labelled=labelled)
-    return Plan(source.at(partial(row_features.choose, span=span), rows[-SMALL:]), groups)
+        labelled = bool(log.is_labelled.any())
+        for entity in log.schema.entities:
+            groups += groups_for(entity, log.schema, span, labelled=labelled)
+    return Plan(row_features, groups)

@@ -2,35 +2,33 @@
 
 import calendar
 import difflib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
-import polars as pl
 
-from fraudsieve.arrays import Flags, Floats, Ints
-from fraudsieve.card_numbers import mask
+from fraudsieve.arrays import Floats, Ints
 from fraudsieve.durations import DAY, HOUR
+from fraudsieve.features.categories import Categories, rank_categories
 from fraudsieve.features.families.travel import EARTH_RADIUS_KM, on_globe
 from fraudsieve.features.feature import Feature, days, money, number, share
-from fraudsieve.features.history.batch import Source
-from fraudsieve.features.history.interface import Payments
+from fraudsieve.payments.batch import Batch
 from fraudsieve.payments.log import Log
 from fraudsieve.schema import names
 from fraudsieve.schema.roles import Schema
 
-MAX_CATEGORIES = 200
-MIN_CATEGORY_ROWS = 20
-_PRIOR_FRAUDS = 5  # a category's fraud rate is pulled towards the overall one by this much
+_LARGEST = 1e30  # well within 32 bits
+_SPAN_FOR_WEEKDAYS = 28 * DAY
 
 
 class RowFeature(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
+    """One feature that needs no history. Its `kind` is a key of `KINDS`."""
+
     kind: str
     columns: tuple[str, ...] = ()
-    categories: tuple[str | None, ...] = ()
-    """In rising order of fraud rate. None stands for every rare or unseen value."""
+    categories: Categories = ()
 
     @property
     def is_copy(self) -> bool:
@@ -38,180 +36,204 @@ class RowFeature(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
         return self.kind in ("number", "amount", "category")
 
     @property
-    def is_column(self) -> bool:
+    def mirrors_blanks(self) -> bool:
         """Whether it is blank just where one of the log's columns is."""
         return self.is_copy or self.kind == "age"
 
-    def feature(self) -> Feature:
-        feature = _KINDS[self.kind].feature(self, *self.columns)
-        return feature._replace(topic=feature.topic or feature.name)
+    @cached_property
+    def codes(self) -> dict[str, float]:
+        """The number that stands for each common value of a category."""
+        return {
+            value: float(code) for code, value in enumerate(self.categories) if value is not None
+        }
 
     @cached_property
-    def ranks(self) -> dict[str, float]:
-        return {value: float(n) for n, value in enumerate(self.categories) if value is not None}
+    def rare_code(self) -> float:
+        return float(self.categories.index(None))
 
-    def compute(self, payments: Payments) -> Floats:
-        return np.asarray(_KINDS[self.kind].compute(self, payments, *self.columns), np.float64)
+    def feature(self) -> Feature:
+        """Name and word the feature."""
+        feature = KINDS[self.kind].describe(self)
+        return feature._replace(topic=feature.topic or feature.name)
+
+    def compute(self, batch: Batch) -> Floats:
+        """Compute its value for each payment."""
+        return np.asarray(KINDS[self.kind].compute(self, batch), np.float64)
 
 
-def choose(source: Source, rows: Ints, span: int | None) -> list[RowFeature]:
-    """The features of a log of this span, with categories and their order from `rows` alone."""
-    return list(_choose(source.log, source.schema, rows, span))
-
-
-def _choose(log: Log, schema: Schema, rows: Ints, span: int | None) -> Iterator[RowFeature]:
-    numbers = schema.inputs("number")
-    yield from (
-        RowFeature("amount" if name == schema.amount else "number", (name,)) for name in numbers
-    )
+def choose_row_features(log: Log, rows: Ints, span: int | None) -> list[RowFeature]:
+    """Choose the features of a log of this span. Only the `rows` shape the categories."""
+    schema = log.schema
+    chosen = []
+    for name in schema.inputs("number"):
+        chosen.append(RowFeature("amount" if name == schema.amount else "number", (name,)))
     for name in schema.inputs("category"):
-        yield RowFeature(
-            "category", (name,), _ranked(log.frame[name].gather(rows), log.label[rows] == 1)
-        )
-    yield from (RowFeature("age", (name,)) for name in schema.inputs("date"))
+        categories = rank_categories(log.frame[name].gather(rows), log.is_fraud[rows])
+        chosen.append(RowFeature("category", (name,), categories))
+    chosen += [RowFeature("age", (name,)) for name in schema.inputs("date")]
     if schema.amount:
-        yield RowFeature("cents", (schema.amount,))
+        chosen.append(RowFeature("cents", (schema.amount,)))
     if span is not None:
-        yield RowFeature("hour")
-        if span >= 28 * DAY:
-            yield RowFeature("weekday")
-    after = names.matching(numbers, names.NEW_BALANCE)
-    for before in names.matching(numbers, names.OLD_BALANCE):
-        yield from (
-            RowFeature("change", (before, n))
-            for n in difflib.get_close_matches(before, after, 1, 0)
-        )
-        if schema.amount:
-            yield RowFeature("drawn", (before, schema.amount))
+        chosen.append(RowFeature("hour"))
+    if span is not None and span >= _SPAN_FOR_WEEKDAYS:
+        chosen.append(RowFeature("weekday"))
+    chosen += _balance_features(schema)
     places = names.places([name for name, c in schema.columns.items() if c.kind == "number"])
     if len(places) > 1:
-        yield RowFeature("distance", places[0] + places[1])
+        chosen.append(RowFeature("distance", places[0] + places[1]))
+    return chosen
 
 
-def _ranked(column: pl.Series, fraud: Flags) -> tuple[str | None, ...]:
-    rows = pl.DataFrame({"value": column, "fraud": fraud}).drop_nulls()
-    counts = (
-        rows.group_by("value").agg(pl.len(), pl.sum("fraud")).sort("len", "value", descending=True)
-    )
-    common = counts.head(MAX_CATEGORIES).filter(pl.col("len") >= MIN_CATEGORY_ROWS).rows()
-    common = [row for row in common if mask(row[0]) == row[0]]
-    rest = [
-        counts[name].sum() - sum(row[i] for row in common) for i, name in ((1, "len"), (2, "fraud"))
-    ]
-    prior_rows = _PRIOR_FRAUDS * (len(fraud) + 1) / (fraud.sum() + 1)
-    ranked = sorted(
-        [*common, (None, *rest)], key=lambda r: (r[2] + _PRIOR_FRAUDS) / (r[1] + prior_rows)
-    )
-    return tuple(row[0] for row in ranked)
+def _balance_features(schema: Schema) -> list[RowFeature]:
+    numbers = schema.inputs("number")
+    new_balances = names.matching(numbers, names.NEW_BALANCE)
+    features = []
+    for old in names.matching(numbers, names.OLD_BALANCE):
+        for new in difflib.get_close_matches(old, new_balances, n=1, cutoff=0):
+            features.append(RowFeature("change", (old, new)))
+        if schema.amount:
+            features.append(RowFeature("drawn", (old, schema.amount)))
+    return features
 
 
-def _values(payments: Payments, name: str) -> Floats:
-    """A column as floats, with NaN for what 32 bits cannot hold."""
-    values = payments.numbers(name)
-    return np.where(np.abs(values) < 1e30, values, np.nan)
+def _numbers(batch: Batch, name: str) -> Floats:
+    values = batch.numbers(name)
+    return np.where(np.abs(values) < _LARGEST, values, np.nan)
 
 
-def _time(payments: Payments) -> Ints:
-    assert payments.time is not None
-    return payments.time
+def _time(batch: Batch) -> Ints:
+    assert batch.time is not None
+    return batch.time
 
 
-def _category(row_feature: RowFeature, payments: Payments, name: str) -> Floats:
-    return payments.looked_up(name, row_feature.ranks, float(row_feature.categories.index(None)))
+def _copy(feature: RowFeature, batch: Batch) -> Floats:
+    return _numbers(batch, feature.columns[0])
 
 
-def _say_category(row_feature: RowFeature, name: str) -> Feature:
+def _describe_number(feature: RowFeature) -> Feature:
+    (name,) = feature.columns
+    return Feature(name, name, f"{name} is {{}}", number)
+
+
+def _describe_amount(feature: RowFeature) -> Feature:
+    return Feature(feature.columns[0], "amount", "amount is {}", money, topic="amount")
+
+
+def _category(feature: RowFeature, batch: Batch) -> Floats:
+    return batch.encode(feature.columns[0], feature.codes, feature.rare_code)
+
+
+def _describe_category(feature: RowFeature) -> Feature:
+    def value(code: float) -> str:
+        return feature.categories[int(code)] or "a rare value"
+
+    (name,) = feature.columns
+    return Feature(name, name, f"{name} is {{}}", value)
+
+
+def _age(feature: RowFeature, batch: Batch) -> Floats:
+    return np.floor((_time(batch) - _copy(feature, batch)) / HOUR) / 24
+
+
+def _describe_age(feature: RowFeature) -> Feature:
+    (name,) = feature.columns
+    return Feature(f"{name}.days_ago", f"time since {name}", f"{name} was {{}} earlier", days)
+
+
+def _cents(feature: RowFeature, batch: Batch) -> Floats:
+    return np.round(np.abs(_copy(feature, batch)) % 1, 3)
+
+
+def _describe_cents(feature: RowFeature) -> Feature:
+    def fraction(value: float) -> str:
+        return f"{value:.2f}"[1:]
+
     return Feature(
-        name,
-        name,
-        f"{name} is {{}}",
-        lambda code: row_feature.categories[int(code)] or "a rare value",
+        f"{feature.columns[0]}.cents", "the amount's cents", "amount ends in {}", fraction
     )
 
 
-def _drawn(_: RowFeature, payments: Payments, balance: str, amount: str) -> Floats:
-    held = _values(payments, balance)
-    return _values(payments, amount) / np.where(held > 1e-6, held, np.nan)
+def _hour(_: RowFeature, batch: Batch) -> Ints:
+    return _time(batch) % DAY // HOUR
 
 
-def _distance(_: RowFeature, payments: Payments, *columns: str) -> Floats:
-    here, there = (
-        np.array(on_globe(payments, *columns[:2])),
-        np.array(on_globe(payments, *columns[2:])),
+def _describe_hour(_: RowFeature) -> Feature:
+    clock = "{:02.0f}:00".format
+    return Feature("time.hour", "hour of the day", "made in the hour from {}", clock, topic="hour")
+
+
+def _weekday(_: RowFeature, batch: Batch) -> Ints:
+    return (_time(batch) // DAY + calendar.THURSDAY) % 7
+
+
+def _describe_weekday(_: RowFeature) -> Feature:
+    def day_name(value: float) -> str:
+        return calendar.day_name[int(value)]
+
+    return Feature("time.weekday", "day of the week", "made on a {}", day_name)
+
+
+def _change(feature: RowFeature, batch: Batch) -> Floats:
+    old, new = feature.columns
+    return np.abs(_numbers(batch, new) - _numbers(batch, old))
+
+
+def _describe_change(feature: RowFeature) -> Feature:
+    old, new = feature.columns
+    return Feature(f"{old}.change", f"change from {old} to {new}", f"{old} changed by {{}}", money)
+
+
+def _share_drawn(feature: RowFeature, batch: Batch) -> Floats:
+    balance, amount = feature.columns
+    held = _numbers(batch, balance)
+    return _numbers(batch, amount) / np.where(held > 1e-6, held, np.nan)
+
+
+def _describe_share_drawn(feature: RowFeature) -> Feature:
+    balance, _ = feature.columns
+    return Feature(
+        f"{balance}.share_drawn",
+        f"amount against {balance}",
+        f"amount is {{}} of {balance}",
+        share,
+        blank=f"{balance} is empty",
     )
+
+
+def _distance(feature: RowFeature, batch: Batch) -> Floats:
+    here = np.array(on_globe(batch, *feature.columns[:2]))
+    there = np.array(on_globe(batch, *feature.columns[2:]))
     return np.asarray(EARTH_RADIUS_KM * np.arccos(np.clip((here * there).sum(axis=0), -1, 1)))
 
 
-class _Kind(NamedTuple):
-    compute: Callable[..., Floats | Ints]
-    feature: Callable[..., Feature]
+def _describe_distance(feature: RowFeature) -> Feature:
+    latitude, longitude, other_latitude, other_longitude = feature.columns
+    here = f"{latitude}/{longitude}"
+    there = f"{other_latitude}/{other_longitude}"
+    return Feature(
+        f"{latitude}.km_to_{other_latitude}",
+        f"distance from {here} to {there}",
+        f"{there} is {{}} km from {here}",
+    )
 
 
-_KINDS = {
-    "number": _Kind(
-        lambda _, payments, name: _values(payments, name),
-        lambda _, name: Feature(name, name, f"{name} is {{}}", number),
-    ),
-    "amount": _Kind(
-        lambda _, payments, name: _values(payments, name),
-        lambda _, name: Feature(name, "amount", "amount is {}", money, topic="amount"),
-    ),
-    "category": _Kind(_category, _say_category),
-    "age": _Kind(
-        lambda _, payments, name: np.floor((_time(payments) - _values(payments, name)) / HOUR) / 24,
-        lambda _, name: Feature(
-            f"{name}.days_ago", f"time since {name}", f"{name} was {{}} earlier", days
-        ),
-    ),
-    "cents": _Kind(
-        lambda _, payments, name: np.round(np.abs(_values(payments, name)) % 1, 3),
-        lambda _, name: Feature(
-            f"{name}.cents", "the amount's cents", "amount ends in {}", lambda v: f"{v:.2f}"[1:]
-        ),
-    ),
-    "hour": _Kind(
-        lambda _, payments: _time(payments) % DAY // HOUR,
-        lambda _: Feature(
-            "time.hour",
-            "hour of the day",
-            "made in the hour from {}",
-            lambda v: f"{v:02.0f}:00",
-            topic="hour",
-        ),
-    ),
-    "weekday": _Kind(
-        lambda _, payments: (_time(payments) // DAY + calendar.THURSDAY) % 7,
-        lambda _: Feature(
-            "time.weekday", "day of the week", "made on a {}", lambda v: calendar.day_name[int(v)]
-        ),
-    ),
-    "change": _Kind(
-        lambda _, payments, before, after: np.abs(
-            _values(payments, after) - _values(payments, before)
-        ),
-        lambda _, before, after: Feature(
-            f"{before}.change",
-            f"change from {before} to {after}",
-            f"{before} changed by {{}}",
-            money,
-        ),
-    ),
-    "drawn": _Kind(
-        _drawn,
-        lambda _, balance, amount: Feature(
-            f"{balance}.share_drawn",
-            f"amount against {balance}",
-            f"amount is {{}} of {balance}",
-            share,
-            f"{balance} is empty",
-        ),
-    ),
-    "distance": _Kind(
-        _distance,
-        lambda _, *columns: Feature(
-            f"{columns[0]}.km_to_{columns[2]}",
-            f"distance from {'/'.join(columns[:2])} to {'/'.join(columns[2:])}",
-            f"{'/'.join(columns[2:])} is {{}} km from {'/'.join(columns[:2])}",
-        ),
-    ),
+class Kind(NamedTuple):
+    """One row of `KINDS`."""
+
+    compute: Callable[[RowFeature, Batch], Floats | Ints]
+    describe: Callable[[RowFeature], Feature]
+
+
+KINDS = {
+    "number": Kind(_copy, _describe_number),
+    "amount": Kind(_copy, _describe_amount),
+    "category": Kind(_category, _describe_category),
+    "age": Kind(_age, _describe_age),
+    "cents": Kind(_cents, _describe_cents),
+    "hour": Kind(_hour, _describe_hour),
+    "weekday": Kind(_weekday, _describe_weekday),
+    "change": Kind(_change, _describe_change),
+    "drawn": Kind(_share_drawn, _describe_share_drawn),
+    "distance": Kind(_distance, _describe_distance),
 }
+"""A saved model names its row features by these keys."""

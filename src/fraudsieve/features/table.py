@@ -2,77 +2,86 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
-from fraudsieve.arrays import Ints, Matrix
-from fraudsieve.features.history.batch import Source
+from fraudsieve.arrays import Floats, Ints, Matrix
 from fraudsieve.features.plan import Plan
+from fraudsieve.payments.log import BaseLog, Log, Work
 
 CELLS = 260_000_000  # rows x features in memory at once: about a gigabyte
 
 T = TypeVar("T")
-Work = Callable[[Source, Ints, Matrix], T]
 
 logger = logging.getLogger(__name__)
 
 
+def map_parts(plan: Plan, log: BaseLog, rows: Ints, work: Work[T], room: int = 1) -> Iterator[T]:
+    """Do work that computes features, on parts of up to `room` times CELLS, wherever the log is."""
+    parts = log.parts(rows, room * CELLS // plan.width)
+    for done, result in enumerate(log.map(work, parts, plan.look_back(log.delay)), 1):
+        if len(parts) > 1:
+            logger.info("  part %d of %d", done, len(parts))
+        yield result
+
+
 @dataclass(frozen=True)
 class FeatureTable:
+    """Features that are used several times. They are kept if they fit, and else computed again."""
+
     plan: Plan
-    source: Source
+    log: BaseLog
     rows: Ints
     """Sorted."""
-    held: Matrix | None = None
-    """The whole matrix, where it is kept. Else each use computes what it needs."""
+    matrix: Matrix | None = None
 
     @classmethod
-    def together(cls, plan: Plan, source: Source, parts: Sequence[Ints]) -> list["FeatureTable"]:
-        """For stretches that are each used several times. They are kept if they fit."""
+    def together(cls, plan: Plan, log: BaseLog, parts: Sequence[Ints]) -> list["FeatureTable"]:
+        """Make the tables of stretches that follow each other, in one pass if they all fit."""
         rows = np.concatenate(parts)
-        if len(source.log.parts(rows, CELLS // plan.width)) > 1:
-            return [cls(plan, source, own) for own in parts]
-        matrices = np.split(plan.build(source, rows), np.cumsum([*map(len, parts)])[:-1])
-        return [cls(plan, source, *pair) for pair in zip(parts, matrices, strict=True)]
+        if len(log.parts(rows, CELLS // plan.width)) > 1:
+            return [cls(plan, log, part) for part in parts]
+        edges = np.cumsum([len(part) for part in parts])[:-1]
+        matrices = np.split(cls(plan, log, rows).take(), edges)
+        return [cls(plan, log, part, matrix) for part, matrix in zip(parts, matrices, strict=True)]
 
-    def map(self, work: Work[T], room: int = 1) -> Iterator[T]:
-        """Part by part, wherever the log is. A part has up to `room` times CELLS."""
-        if self.held is not None:
-            yield work(self.source, self.rows, self.held)
-            return
-        log = self.source.log
-        parts = log.parts(self.rows, room * CELLS // self.plan.width)
-        results = self.source.each(
-            partial(_build, self.plan, work), parts, self.plan.look_back(log.delay)
+    def map(self, work: Callable[[Matrix, Floats], T], room: int = 1) -> Iterator[T]:
+        """Do the work on each part's features and amounts."""
+        if self.matrix is not None:
+            return iter([work(self.matrix, self.log.amount[self.rows])])
+        return map_parts(
+            self.plan, self.log, self.rows, partial(_on_features, self.plan, work), room
         )
-        for done, result in enumerate(results, 1):
-            if len(parts) > 1:
-                logger.info("  part %d of %d", done, len(parts))
-            yield result
 
-    def take(self, picks: Ints | slice = slice(None)) -> Matrix:
-        """The matrix of the rows at these rising positions."""
-        if self.held is not None:
-            return self.held[picks]
-        table = FeatureTable(self.plan, self.source, self.rows[picks])
-        matrix, done = np.empty((len(table.rows), self.plan.width), np.float32), 0
-        for part in table.map(_matrix, room=2):  # one part needs no copy
-            if len(part) == len(matrix):
+    def among(self, picks: Ints) -> "FeatureTable":
+        """Narrow the table to the rows at these rising positions."""
+        if len(picks) == len(self.rows):
+            return self
+        matrix = None if self.matrix is None else self.matrix[picks]
+        return replace(self, rows=self.rows[picks], matrix=matrix)
+
+    def take(self) -> Matrix:
+        """Get the whole matrix."""
+        matrix = np.empty((len(self.rows), self.plan.width), np.float32)
+        done = 0
+        for part in self.map(_features_alone, room=2):
+            if len(part) == len(matrix):  # one part needs no copy
                 return part
-            matrix[done : done + len(part)], done = part, done + len(part)
+            matrix[done : done + len(part)] = part
+            done += len(part)
         return matrix
 
     def spread(self, most: int) -> Ints:
-        """At most this many evenly spaced positions."""
+        """Pick at most this many evenly spaced positions."""
         return np.arange(0, len(self.rows), len(self.rows) // most + 1)
 
 
-def _build(plan: Plan, work: Work[T], source: Source, rows: Ints) -> T:
-    return work(source, rows, plan.build(source, rows))
+def _on_features(plan: Plan, work: Callable[[Matrix, Floats], T], log: Log, rows: Ints) -> T:
+    return work(plan.compute_in_log(log, rows), log.amount[rows])
 
 
-def _matrix(_: Source, __: Ints, matrix: Matrix) -> Matrix:
-    return matrix
+def _features_alone(features: Matrix, _: Floats) -> Matrix:
+    return features

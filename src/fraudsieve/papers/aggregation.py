@@ -14,7 +14,6 @@ from fraudsieve.durations import DAY
 from fraudsieve.evaluation.reproduction import Figures, Line, Reproduction, Sheet
 from fraudsieve.evaluation.split import split_by_group
 from fraudsieve.features.families import FeatureGroup
-from fraudsieve.features.history.batch import Source
 from fraudsieve.features.plan import Plan
 from fraudsieve.io.read import Table
 from fraudsieve.messages import Message
@@ -31,6 +30,7 @@ from fraudsieve.papers.protocol import (
     some,
     unconverged,
 )
+from fraudsieve.payments.entities import EntityCodes
 from fraudsieve.select import ExhaustiveSelector
 from fraudsieve.select.subset_scorer import Subset
 
@@ -95,17 +95,19 @@ logger = logging.getLogger(__name__)
 
 def reproduce(tables: Sequence[Table], run: Run) -> Reproduction:
     frame = _PAYSIM.require(tables)
-    found, by_time = honestly(frame.select(*_PAYSIM.marks, _PAYSIM.label), _PAYSIM.label, run.seed)
-    log, source = found.log, Source(found.log, found.schema)
-    rows = frame[np.argsort(found.places)]
+    found, places, by_time = honestly(
+        frame.select(*_PAYSIM.marks, _PAYSIM.label), _PAYSIM.label, run.seed
+    )
+    log = found.log
+    rows = frame[np.argsort(places)]
     columns: dict[str, Floats] = {name: encoded(rows[name]) for name in _RAW}
     columns["changeInBalance"] = np.abs(columns["newbalanceOrig"] - columns["oldbalanceOrg"])
     customers = pl.DataFrame(columns).select(pl.mean("amount").over("nameOrig"))
-    past = Plan([], [FeatureGroup("velocity", ("nameOrig",), (31 * DAY,))]).build(
-        source, np.arange(len(log))
+    past = Plan([], [FeatureGroup("velocity", ("nameOrig",), (31 * DAY,))]).compute_in_log(
+        log, np.arange(len(log))
     )
     by_customer = split_by_group(
-        log, found.usable, {"nameOrig": source.codes(("nameOrig",))}, run.seed
+        log, found.usable, {"nameOrig": EntityCodes(log.frame, log.schema)(("nameOrig",))}, run.seed
     )
 
     paper = columns | {"averageAmount": customers["amount"].to_numpy()}

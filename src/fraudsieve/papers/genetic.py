@@ -88,7 +88,7 @@ logger = logging.getLogger(__name__)
 
 def reproduce(tables: Sequence[Table], run: Run) -> Reproduction:
     frame = _ULB.require(tables)
-    found, split = honestly(frame.select(*_COLUMNS, _ULB.label), _ULB.label, run.seed)
+    found, _, split = honestly(frame.select(*_COLUMNS, _ULB.label), _ULB.label, run.seed)
     log = found.log
     assert log.time is not None
     matrix = np.column_stack([log.time / SECOND, log.frame.select(_COLUMNS[1:]).to_numpy()])

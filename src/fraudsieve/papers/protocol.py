@@ -12,18 +12,18 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from fraudsieve.arrays import Flags, Floats, Ints
-from fraudsieve.detector import training
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation.reproduction import Figures
-from fraudsieve.evaluation.split import Split
+from fraudsieve.evaluation.split import Split, split_rows
 from fraudsieve.io import cells
-from fraudsieve.io.read import Table, stack
+from fraudsieve.io.read import Table, scan_tables, stack
 from fraudsieve.kernels import in_parallel
 from fraudsieve.models.baselines import baseline
-from fraudsieve.payments.loading import LoadedLog
+from fraudsieve.payments.loading import LoadedLog, load_scans
+from fraudsieve.payments.log import Log
 from fraudsieve.select.shortcuts import find_shortcut, prepare_shortcut
 from fraudsieve.select.subset_scorer import Subset
-from fraudsieve.settings import Goal, Hints
+from fraudsieve.settings import Hints
 
 QUICK_TREES = 10
 Rows = tuple[Floats, Flags]
@@ -96,10 +96,10 @@ class Parts(NamedTuple):
         )
 
 
-def honestly(frame: pl.DataFrame, label: str, seed: int) -> tuple[LoadedLog, Split]:
+def honestly(frame: pl.DataFrame, label: str, seed: int) -> tuple[LoadedLog[Log], Ints, Split]:
     """The data set as `train` would read and split it."""
-    found = training.read(frame, None, Hints(label=label), Goal())
-    return found, training.split_rows(found, seed)
+    loaded, places = load_scans(scan_tables(frame), Hints(label=label))
+    return loaded, places, split_rows(loaded.log, loaded.usable, seed)
 
 
 def encoded(column: pl.Series) -> Floats:

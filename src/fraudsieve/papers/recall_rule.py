@@ -11,7 +11,6 @@ from fraudsieve.arrays import Ints
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation.reproduction import Figures, Line, Reproduction, Sheet
 from fraudsieve.features import row_features
-from fraudsieve.features.history.batch import Source
 from fraudsieve.io import cells
 from fraudsieve.io.read import Table
 from fraudsieve.messages import Message
@@ -100,10 +99,10 @@ def _as_published(frame: pl.DataFrame, label: str, run: Run) -> Parts:
 
 
 def _closed(frame: pl.DataFrame, label: str, run: Run) -> Parts:
-    found, split = honestly(frame, label, run.seed)
+    found, _, split = honestly(frame, label, run.seed)
     columns = [
         o.compute(found.log)
-        for o in row_features.choose(Source(found.log, found.schema), split.known, None)
+        for o in row_features.choose_row_features(found.log, split.known, None)
         if o.is_copy
     ]
     matrix = np.column_stack(

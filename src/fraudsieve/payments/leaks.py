@@ -3,99 +3,114 @@
 import numpy as np
 import polars as pl
 
-from fraudsieve.arrays import Flags
+from fraudsieve.arrays import Flags, Ints
 from fraudsieve.durations import DAY, MINUTE
+from fraudsieve.messages import Message, Option
+from fraudsieve.payments import labels
 from fraudsieve.payments.log import Log
 from fraudsieve.schema import names
 from fraudsieve.schema.left_out import LeftOut
-from fraudsieve.schema.roles import Schema
 
 _SAMPLE = 20_000
 _STRONG_AUC = 0.95
+_VALUES_OF_A_COPY = 5  # the most values with which a copy of the label says "genuine"
+_SLACK = 50  # one label in this many may have been corrected after its copy was made
 
 
-def find_leaks(log: Log, schema: Schema, columns: list[str]) -> dict[str, LeftOut]:
-    """The columns to leave out altogether, each with its reason."""
-    labelled = log.frame.filter(log.label >= 0)
-    fraud = log.label[log.label >= 0] == 1
-    found = {}
-    for name in columns:
-        reason = _gives_label_away(labelled[name], fraud) if 0 < fraud.sum() < len(fraud) else None
-        check = {"date": _date_leak, "number": _gives_date_away}.get(schema.columns[name].kind)
-        if reason := reason or (check(log, log.frame[name]) if check else None):
-            found[name] = reason
-    return found
+def find_leaks(log: Log, suspects: list[str]) -> dict[str, LeftOut]:
+    """Find the columns to leave out altogether, each with its reason."""
+    fraud = log.is_fraud[log.is_labelled]
+    has_both_classes = 0 < fraud.sum() < len(fraud)
+    leaks = {}
+    for name in suspects:
+        column = log.frame[name]
+        kind = log.schema.columns[name].kind
+        reason = None
+        if has_both_classes:
+            reason = _gives_label_away(column.filter(log.is_labelled), fraud)
+        if reason is None and kind == "date":
+            reason = _date_leak(log, column)
+        if reason is None and kind == "number" and _rises_with_time(log, column):
+            reason = LeftOut.ABSOLUTE_TIME
+        if reason:
+            leaks[name] = reason
+    return leaks
 
 
-def find_doubts(log: Log, schema: Schema) -> list[str]:
-    """Notes on inputs that stay, although they may not be known when a payment is decided."""
-    fraud, genuine = (np.flatnonzero(log.label == label) for label in (1, 0))
-    rows = np.concatenate([part[:: len(part) // _SAMPLE + 1] for part in (fraud, genuine)])
-    sample = log.frame[rows]
-    if log.time is not None:  # the model sees a date as an age
-        sample = sample.with_columns(
-            sample[name] - pl.Series(log.time[rows]) for name in schema.inputs("date")
-        )
+def find_doubts(log: Log) -> list[Message]:
+    """Write notes on inputs that stay, although they may not be known when a payment is decided."""
+    frauds = _evenly(np.flatnonzero(log.is_fraud))
+    genuine = _evenly(np.flatnonzero(log.label == labels.GENUINE))
+    sample = log[np.concatenate([frauds, genuine])]
     notes = []
-    for name in schema.inputs("number", "category", "date"):
+    for name in log.schema.inputs("number", "category", "date"):
+        column = sample.frame[name]
+        if log.schema.columns[name].kind == "date":  # the model sees a date as an age
+            column = column - pl.Series(sample.time)
         if names.matches(name, names.AFTERWARDS):
             doubt = "may exist only after authorisation"
-        elif (auc := _auc_alone(sample[name], log.label[rows] == 1)) > _STRONG_AUC:
+        elif (auc := _auc_alone(column, sample.is_fraud)) > _STRONG_AUC:
             doubt = f"alone ranks frauds very well (ROC AUC {auc:.2f})"
         else:
             continue
-        remedy = f"If it is not known when a payment is decided, pass --ignore {name}."
-        notes.append(f"{name} {doubt}. {remedy}")
+        advice = "If it is not known when a payment is decided, pass "
+        notes.append(Message(f"{name} {doubt}. {advice}", Option("ignore", name), "."))
     return notes
+
+
+def _evenly(rows: Ints) -> Ints:
+    return rows[:: len(rows) // _SAMPLE + 1]
 
 
 def _gives_label_away(column: pl.Series, fraud: Flags) -> LeftOut | None:
     frauds = int(fraud.sum())
-    slack = frauds // 50  # labels get corrected after their copies were made
-    of_frauds, of_genuine = column.filter(fraud), column.filter(~fraud)
-    if of_frauds.count() >= min(5, frauds) and of_genuine.count() <= of_frauds.count() // 50:
+    slack = frauds // _SLACK
+    of_frauds = column.filter(fraud)
+    of_genuine = column.filter(~fraud)
+    if of_frauds.count() >= min(5, frauds) and of_genuine.count() <= of_frauds.count() // _SLACK:
         return LeftOut.FILLED_FOR_FRAUDS
     if of_frauds.null_count() > frauds / 2 and of_genuine.null_count() <= slack:
         return LeftOut.BLANK_FOR_FRAUDS
+
     # A copy has a few values that mean genuine, and no fraud has any of them.
-    if of_genuine.head(1000).n_unique() > 5:
+    if of_genuine.head(1000).n_unique() > _VALUES_OF_A_COPY:
         return None
-    common = of_genuine.alias("value").value_counts(sort=True).head(5)
+    common = of_genuine.alias("value").value_counts(sort=True).head(_VALUES_OF_A_COPY)
     common = common.filter(pl.col("count") > slack)
-    shared = of_frauds.is_in(common["value"].implode(), nulls_equal=True).sum()
-    if int(shared) + len(of_genuine) - int(common["count"].sum()) <= slack:
-        return LeftOut.LABEL_COPY
-    return None
+    frauds_inside = int(of_frauds.is_in(common["value"].implode(), nulls_equal=True).sum())
+    genuine_outside = len(of_genuine) - int(common["count"].sum())
+    return LeftOut.LABEL_COPY if frauds_inside + genuine_outside <= slack else None
 
 
 def _date_leak(log: Log, dates: pl.Series) -> LeftOut | None:
     age = (pl.Series(log.time) - dates).to_numpy()
-    filled = ~np.isnan(age)
-    ahead = [age[filled & (log.label == label)] < -MINUTE for label in (-1, 0, 1)]
-    if any(part.sum() > 0.1 * len(part) for part in ahead) and not names.matches(
-        dates.name, names.EXPIRY
-    ):
-        return LeftOut.LATER_DATE
-    if filled.mean() > 0.5 and np.ptp(age[filled]) <= DAY:
+    is_filled = ~np.isnan(age)
+    if not names.matches(dates.name, names.EXPIRY):
+        for label in (labels.UNKNOWN, labels.GENUINE, labels.FRAUD):
+            is_later = age[is_filled & (log.label == label)] < -MINUTE
+            if is_later.sum() > 0.1 * len(is_later):
+                return LeftOut.LATER_DATE
+    if is_filled.mean() > 0.5 and np.ptp(age[is_filled]) <= DAY:
         return LeftOut.ABSOLUTE_TIME
     return None
 
 
-def _gives_date_away(log: Log, column: pl.Series) -> LeftOut | None:
+def _rises_with_time(log: Log, column: pl.Series) -> bool:
     if log.time is None:
-        return None
-    rows = np.arange(0, len(log), len(log) // _SAMPLE + 1)
+        return False
+    rows = _evenly(np.arange(len(log)))
     pairs = pl.DataFrame({"time": log.time[rows], "value": column.gather(rows)}).drop_nulls()
     if 2 * len(pairs) < len(rows) or pairs["value"].n_unique() < 3:
-        return None
-    values = pairs.sort("time", "value")["value"]
-    rank = pairs.select(pl.corr("time", "value", method="spearman")).item()
-    steady = values.is_sorted() and pairs["time"].n_unique() > 10
-    return LeftOut.ABSOLUTE_TIME if steady or abs(rank) > 0.99 else None
+        return False
+    never_falls = pairs.sort("time", "value")["value"].is_sorted() and pairs["time"].n_unique() > 10
+    correlation = pairs.select(pl.corr("time", "value", method="spearman")).item()
+    return bool(never_falls or abs(correlation) > 0.99)
 
 
 def _auc_alone(column: pl.Series, fraud: Flags) -> float:
-    frauds, genuine = int(fraud.sum()), int((~fraud).sum())
+    """Measure how well one column ranks frauds, in whichever direction does better."""
+    frauds = int(fraud.sum())
+    genuine = len(fraud) - frauds
     if min(frauds, genuine) < 10:
         return 0.5
     if column.dtype == pl.String:

@@ -1,91 +1,140 @@
-"""Reading a log for the first time: its roles, its payments, and which labels can be relied on."""
+"""Reading a log for the first time: its schema, its payments, and which labels can be relied on."""
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple, Protocol
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
+import msgspec
 import numpy as np
 import polars as pl
 
 from fraudsieve import durations
 from fraudsieve.arrays import Ints
+from fraudsieve.errors import InputError
 from fraudsieve.io.read import ROW, Data, Scan, Table, scan_tables
-from fraudsieve.payments.inference import Inference, infer_schema
-from fraudsieve.payments.label_files import read_chargebacks
-from fraudsieve.payments.log import SMALL, Log, read_log
+from fraudsieve.messages import Message, Option
+from fraudsieve.payments.label_files import read_label_file
+from fraudsieve.payments.log import PART_ROWS, BaseLog, Log
 from fraudsieve.payments.maturity import complete_rows, estimate_delay
+from fraudsieve.payments.reading import PlacedLog, read_log, read_payments, sort_into_log
+from fraudsieve.payments.refinement import refine_schema
+from fraudsieve.schema.inference import infer_schema
 from fraudsieve.schema.roles import Schema
 from fraudsieve.settings import Hints
+
+AnyLog = TypeVar("AnyLog", bound=BaseLog, covariant=True)
+OneLog = TypeVar("OneLog", bound=BaseLog)
 
 logger = logging.getLogger(__name__)
 
 
-class LoadedLog(NamedTuple):
-    columns: list[str]
-    """Of the first table."""
+class Findings(NamedTuple):
+    """What a log's rows, or a sample of them, show about how to read it."""
+
+    header: list[str]
+    """The columns of the first table."""
     schema: Schema
-    log: Log
-    places: Ints
-    """For each row of the tables, its place in the log."""
+    reading_schema: Schema
+    """The schema from before leaks were dropped. Any part of the log that is read by it has its
+    rows in the same order."""
+    label_notes: list[Message]
+    column_notes: list[Message]
+
+
+class LoadedLog(NamedTuple, Generic[AnyLog]):
+    """A log that is ready to train on."""
+
+    log: AnyLog
     usable: Ints
-    """The rows of the log whose labels may be learnt from and judged."""
-    notes: list[str]
+    """The rows whose labels may be learnt from and judged."""
+    header: list[str]
+    notes: list[Message]
 
 
 class LogLoader(Protocol):
     """Something that reads a log elsewhere, such as a cluster."""
 
     def load_log(
-        self, data: Data, hints: Hints, labels: Data | None, like: Schema | None
-    ) -> LoadedLog: ...
+        self, data: Data, hints: Hints, labels: Data | None, earlier: Schema | None
+    ) -> LoadedLog[BaseLog]: ...
 
 
 def load_log(
-    data: Data, hints: Hints, labels: Data | None = None, like: Schema | None = None
-) -> LoadedLog:
+    data: Data, hints: Hints, labels: Data | None = None, earlier: Schema | None = None
+) -> LoadedLog[Log]:
+    """Read a log on this machine. `earlier` is the schema of a model that it is to be read like."""
     logger.info("Reading the log")
-    return load_scans(scan_tables(data, like=like.names if like else ()), hints, labels, like)
+    known_names = earlier.names if earlier else ()
+    return load_scans(scan_tables(data, like=known_names), hints, labels, earlier)[0]
 
 
 def load_scans(
-    scans: list[Scan], hints: Hints, labels: Data | None, like: Schema | None
-) -> LoadedLog:
-    """The list is emptied, so that a large table can be freed."""
+    scans: Sequence[Scan], hints: Hints, labels: Data | None = None, earlier: Schema | None = None
+) -> tuple[LoadedLog[Log], Ints]:
+    """Read opened tables, and also give each of their rows' place in the log."""
     tables, is_whole = sample(scans)
-    found, log, places = infer_schema(tables, hints, labels, like, whole=is_whole)
-    columns = tables[0].frame.columns
+    findings, placed = examine(tables, hints, labels, earlier, whole=is_whole)
     if not is_whole:
-        del log, places
-        tables = [scans.pop(0).read() for _ in range(len(scans))]
-        listed, notes = read_chargebacks(labels, found.reading, tables)
-        found = found._replace(notes=notes)
-        log, places = read_log(tables, found.reading, listed)
-    return concluded(found, columns, log, places, len(places), hints)
+        del placed
+        tables = [scan.read() for scan in scans]
+        label_file = read_label_file(labels, findings.reading_schema, tables)
+        findings = findings._replace(label_notes=label_file.notes)
+        payments = read_payments(tables, findings.reading_schema, label_file.reports)
+        del scans, tables  # the raw cells take more memory than all that follows
+        placed = sort_into_log(payments, findings.reading_schema)
+    return finish_loading(placed.log, len(placed.places), findings, hints), placed.places
 
 
 def sample(scans: Sequence[Scan]) -> tuple[list[Table], bool]:
-    """Evenly spaced rows of a large log, and whether those are all."""
-    step = (
-        sum(scan.collect(scan.frame.select(pl.len())).item() for scan in scans) - 1
-    ) // SMALL + 1
-    return [scan.read(pl.col(ROW) % step == 0 if step > 1 else None) for scan in scans], step <= 1
+    """Read evenly spaced rows of a large log, and tell whether those are all."""
+    rows = sum(scan.collect(scan.frame.select(pl.len())).item() for scan in scans)
+    if rows <= PART_ROWS:
+        return [scan.read() for scan in scans], True
+    step = -(-rows // PART_ROWS)
+    return [scan.read(pl.col(ROW) % step == 0) for scan in scans], False
 
 
-def concluded(
-    found: Inference, columns: list[str], log: Log, places: Ints, rows: int, hints: Hints
-) -> LoadedLog:
+def examine(
+    tables: Sequence[Table],
+    hints: Hints,
+    labels: Data | None,
+    earlier: Schema | None,
+    *,
+    whole: bool,
+) -> tuple[Findings, PlacedLog]:
+    """Infer the schema of these tables, which takes reading them as a log."""
+    reading_schema, choices = infer_schema(tables, hints, earlier)
+    if labels is None and reading_schema.label:
+        _require_label_column(tables, reading_schema.label)
+    label_file = read_label_file(labels, reading_schema, tables, whole=whole)
+    reading_schema.dated_chargebacks = label_file.is_dated
+    placed = read_log(tables, reading_schema, label_file.reports)
+    schema, column_notes = refine_schema(placed.log, choices)
+    header = tables[0].frame.columns
+    return Findings(header, schema, reading_schema, label_file.notes, column_notes), placed
+
+
+def finish_loading(log: OneLog, rows: int, findings: Findings, hints: Hints) -> LoadedLog[OneLog]:
     """Settle what takes all times and labels. The tables had this many `rows`."""
-    schema, notes = found.schema, list(found.notes)
+    log = log.with_schema(_with_delay(findings.schema, log, hints))
+    notes = list(findings.label_notes)
     if len(log) < rows:
-        notes.append(f"{rows - len(log):,} payments stand in two files and count once.")
+        notes.append(Message(f"{rows - len(log):,} payments stand in two files and count once."))
+    usable, tail_notes = complete_rows(log, np.arange(len(log)))
+    return LoadedLog(log, usable, findings.header, notes + tail_notes + findings.column_notes)
+
+
+def _require_label_column(tables: Sequence[Table], label: str) -> None:
+    for table in tables:
+        if label not in table.frame:
+            raise InputError(f"{table.name} lacks the label column {label!r}. Add it.")
+
+
+def _with_delay(schema: Schema, log: BaseLog, hints: Hints) -> Schema:
     if hints.label_delay is not None:
-        schema.delay, schema.delay_source = (
-            durations.parse(hints.label_delay, "--label-delay"),
-            "given",
-        )
-    elif (delay := estimate_delay(log)) is not None:
-        schema.delay, schema.delay_source = delay, "estimated"
-    log = replace(log, delay=schema.delay)
-    usable, tail = complete_rows(log, np.arange(len(log)))
-    return LoadedLog(columns, schema, log, places, usable, notes + tail + found.doubts)
+        given = durations.parse(hints.label_delay, Option("label_delay"))
+        return msgspec.structs.replace(schema, delay=given, delay_source="given")
+    estimate = estimate_delay(log)
+    if estimate is None:
+        return schema
+    return msgspec.structs.replace(schema, delay=estimate, delay_source="estimated")

@@ -5,8 +5,8 @@ import polars as pl
 
 from fraudsieve.card_numbers import LONG_NUMBER
 from fraudsieve.io import cells, times
-from fraudsieve.payments import tokens
 from fraudsieve.schema import names
+from fraudsieve.schema.exports import key_fingerprints
 from fraudsieve.schema.left_out import LeftOut
 from fraudsieve.schema.roles import Column
 
@@ -15,7 +15,7 @@ _FEW_VALUES = 20
 
 def classify(column: pl.Series, date_format: str | None) -> Column:
     """How to read a column, going by its name and its values."""
-    if tokens.fingerprints(column):
+    if key_fingerprints(column):
         return Column("identifier")
     if times.looks_like_dates(column):
         remedy = f"Write it as 2024-01-31, or pass --ignore {column.name}."

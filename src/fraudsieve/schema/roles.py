@@ -8,7 +8,7 @@ import msgspec
 import polars as pl
 
 from fraudsieve.card_numbers import is_card_number
-from fraudsieve.durations import DAY
+from fraudsieve.durations import DAY, MINUTE
 from fraudsieve.errors import InputError
 from fraudsieve.io import cells
 from fraudsieve.io.times import TimeColumn
@@ -18,6 +18,8 @@ from fraudsieve.schema.left_out import LeftOut
 
 Entity = tuple[str, ...]
 """The columns whose values, taken together, name one card, merchant or other entity."""
+
+_COLUMNS_LISTED = 40
 
 
 class Column(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -50,19 +52,35 @@ class Schema(msgspec.Struct, kw_only=True):
     """Why a column is not fed to the model as it stands. Entities may still use it."""
 
     @property
+    def time_columns(self) -> tuple[str, ...]:
+        return self.time.columns if self.time else ()
+
+    @property
+    def label_columns(self) -> tuple[str, ...]:
+        """The label and its time, as far as the log has them."""
+        label = (self.label,) if self.label else ()
+        return label + (self.label_time.columns if self.label_time else ())
+
+    @property
+    def has_label_times(self) -> bool:
+        """Whether the training log said when its labels came."""
+        return bool(self.label_time) or self.dated_chargebacks or self.delay_source == "estimated"
+
+    @property
     def ids(self) -> list[str]:
         """The columns that name cards, merchants and the like, whether or not they are read."""
-        unfed = [name for name, reason in self.left_out.items() if reason == LeftOut.IDENTIFIER]
-        return sorted({*unfed, *(n for n, c in self.columns.items() if c.kind == "identifier")})
+        unfed = {name for name, reason in self.left_out.items() if reason is LeftOut.IDENTIFIER}
+        read = {name for name, column in self.columns.items() if column.kind == "identifier"}
+        return sorted(unfed | read)
 
     @property
     def names(self) -> list[str]:
-        """Of all columns that the training log had."""
-        clocks = [name for clock in (self.time, self.label_time) if clock for name in clock.columns]
-        return [*filter(None, [self.label, self.id]), *clocks, *self.columns, *self.left_out]
+        """The names of all columns that the training log had."""
+        payment_id = [self.id] if self.id else []
+        return [*payment_id, *self.time_columns, *self.label_columns, *self.columns, *self.left_out]
 
     def as_hints(self) -> dict[str, str | None]:
-        """The settings that give another log the same roles."""
+        """Write the settings that give another log the same roles."""
         time = self.time
         return {
             "label": self.label,
@@ -75,88 +93,117 @@ class Schema(msgspec.Struct, kw_only=True):
         }
 
     def inputs(self, *kinds: str) -> list[str]:
-        """The columns of these kinds that the model is fed."""
-        fed = (name for name in self.columns if name not in self.left_out)
-        return [name for name in fed if self.columns[name].kind in kinds]
+        """List the columns of these kinds that the model is fed."""
+        return [
+            name
+            for name, column in self.columns.items()
+            if column.kind in kinds and name not in self.left_out
+        ]
+
+
+def named_column(name: str, columns: Sequence[str], option: str | Option) -> str:
+    """Find the column that an option names, in any letter case if that leaves no doubt."""
+    if name in columns:
+        return name
+    alike = [column for column in columns if column.casefold() == name.casefold()]
+    if len(alike) == 1:
+        return alike[0]
+    folded = {column.casefold(): column for column in columns}
+    close = difflib.get_close_matches(name.casefold(), folded, n=1)
+    hint = f"Did you mean {folded[close[0]]!r}?" if close else _listing(columns)
+    raise InputError(option, f" names the column {name!r}, which is not there. {hint}")
 
 
 def resolve(
     given: str, columns: Sequence[str], option: str | Option, *, joins: bool = False
 ) -> Entity:
-    """The column that an option names, or with `joins` the columns of `COL+COL`."""
-    folded = {name.casefold(): name for name in columns}
+    """Find the column that an option names, or with `joins` the columns of `COL+COL`."""
+    is_one_name = not joins or given.casefold() in map(str.casefold, columns)
+    parts = [given] if is_one_name else given.split("+")
+    return tuple(named_column(part, columns, option) for part in parts)
 
-    def find(part: str) -> str:
-        if part in columns or list(map(str.casefold, columns)).count(part.casefold()) == 1:
-            return part if part in columns else folded[part.casefold()]
-        close = difflib.get_close_matches(part.casefold(), folded, n=1)
-        hint = f"Did you mean {folded[close[0]]!r}?" if close else _listing(columns)
-        raise InputError(option, f" names the column {part!r}, which is not there. {hint}")
 
-    is_whole = not joins or given.casefold() in folded
-    return tuple(map(find, [given] if is_whole else given.split("+")))
+def only(candidates: Sequence[str], role: str, option: str | Option) -> str:
+    """Take the one column that fits a role, and refuse to choose among several."""
+    if len(candidates) > 1:
+        choices = " or ".join(map(repr, candidates))
+        raise InputError(f"The {role} could be {choices}. Pass ", option, ".")
+    return candidates[0]
 
 
 def find_label(frame: pl.DataFrame, given: str | None) -> str | None:
+    """Find the column that says which payments were fraud."""
     if given is not None:
-        return resolve(given, frame.columns, "--label")[0]
+        return named_column(given, frame.columns, Option("label"))
     named = names.matching(frame.columns, names.LABEL, unless=names.NOT_LABEL)
     named = named or [name for name in frame.columns if _says_fraud(frame[name])]
-    read = {name: cells.try_labels(frame[name]) for name in sorted(named, key=_label_rank)}
-    filled = {name: cells.text(frame[name]).count() for name in read}
-    clean = [name for name in read if read[name].count() == filled[name] > 0]
+    parsed = {name: cells.try_labels(frame[name]) for name in sorted(named, key=_label_rank)}
+    filled = {name: cells.text(frame[name]).count() for name in parsed}
+    clean = [name for name in parsed if parsed[name].count() == filled[name] > 0]
     if not clean:  # reading the likeliest column will name its strange value
-        return next((name for name in read if 2 * read[name].count() >= filled[name]), None)
-    rivals = [name for name in clean[1:] if (read[name] != read[clean[0]]).any()]
-    if rivals:
-        options = " or ".join(repr(name) for name in [clean[0], *rivals])
-        raise InputError(f"The label could be {options}. Choose one with --label.")
-    return clean[0]
+        return next((name for name in parsed if 2 * parsed[name].count() >= filled[name]), None)
+    rivals = [name for name in clean[1:] if (parsed[name] != parsed[clean[0]]).any()]
+    return only([clean[0], *rivals], "label", Option("label"))
 
 
 def no_label(columns: Sequence[str]) -> InputError:
-    remedy = "Name it with --label, or give the chargebacks with --labels FILE."
+    """Make the error for a log that cannot be trained on, since it has no labels."""
     return InputError(
-        f"Found no column that says which payments were fraud. {remedy} {_listing(columns)}"
+        "Found no column that says which payments were fraud. Name it with ",
+        Option("label"),
+        ", or give the chargebacks with ",
+        Option("labels"),
+        f". {_listing(columns)}",
     )
 
 
 def find_amount(frame: pl.DataFrame, given: str | None) -> str | None:
+    """Find the column of the payments' amounts."""
     if given is not None:
-        return resolve(given, frame.columns, "--amount")[0]
-    found = names.matching(frame.columns, names.AMOUNT)
-    found = names.matching(found, "amount") or found
-    if not found:
+        return named_column(given, frame.columns, Option("amount"))
+    candidates = names.matching(frame.columns, names.AMOUNT)
+    candidates = names.matching(candidates, "amount") or candidates
+    if not candidates:
         loose = names.matching(frame.columns, names.LOOSE_AMOUNT, unless=names.NOT_AMOUNT)
-        found = [name for name in loose if cells.looks_numeric(frame[name])]
-    return only(found, "amount", "--amount") if found else None
+        candidates = [name for name in loose if cells.looks_numeric(frame[name])]
+    return only(candidates, "amount", Option("amount")) if candidates else None
 
 
-def find_id(frame: pl.DataFrame, given: str | None) -> str | None:
-    """`frame` is one file: a payment may stand in two, but its id is rarely twice in one."""
-
-    def holds_cards(name: str) -> bool:
-        sample = cells.keys(frame[name].drop_nulls().head(50)).drop_nulls()
-        return sum(map(is_card_number, sample)) > 0.8 * len(sample)
-
+def find_id(one_file: pl.DataFrame, given: str | None) -> str | None:
+    """Find the payment's own id, which may stand in two files but is rarely twice in one."""
     if given is not None:
-        if holds_cards(name := resolve(given, frame.columns, "--id")[0]):
-            raise InputError(f"--id names {given!r}, which holds card numbers. Use --entity.")
+        name = named_column(given, one_file.columns, Option("id"))
+        if _holds_cards(one_file[name]):
+            cause = f" names {given!r}, which holds card numbers. Use "
+            raise InputError(Option("id"), cause, Option("entity"), ".")
         return name
-    found = names.matching(frame.columns, names.PAYMENT_ID)
-    found = [n for n in found if frame[n].n_unique() > 0.9 * len(frame) and not holds_cards(n)]
-    return max(sorted(found, reverse=True), key=lambda n: frame[n].n_unique(), default=None)
+    distinct = {
+        name: one_file[name].n_unique()
+        for name in sorted(names.matching(one_file.columns, names.PAYMENT_ID), reverse=True)
+    }
+    candidates = [
+        name
+        for name, count in distinct.items()
+        if count > 0.9 * len(one_file) and not _holds_cards(one_file[name])
+    ]
+    return max(candidates, key=distinct.__getitem__, default=None)
+
+
+def repeats_payment_time(time: pl.Series, label_time: pl.Series) -> bool:
+    """Tell whether supposed label times are the payments' own, as if labels came at once."""
+    end_of_day = time // DAY * DAY + DAY - 1
+    is_same = ((label_time - time).abs() < MINUTE) | (label_time == end_of_day)
+    return 2 * is_same.sum() > is_same.count()
+
+
+def _holds_cards(column: pl.Series) -> bool:
+    sample = cells.keys(column.drop_nulls().head(50)).drop_nulls()
+    return sum(map(is_card_number, sample)) > 0.8 * len(sample)
 
 
 def _listing(columns: Sequence[str]) -> str:
-    return f"The columns are {', '.join(columns[:40])}{', ...' * (len(columns) > 40)}."
-
-
-def only(found: Sequence[str], role: str, option: str | Option) -> str:
-    """The one column that fits a role."""
-    if len(found) > 1:
-        raise InputError(f"The {role} could be {' or '.join(map(repr, found))}. Pass ", option, ".")
-    return found[0]
+    more = ", ..." if len(columns) > _COLUMNS_LISTED else ""
+    return f"The columns are {', '.join(columns[:_COLUMNS_LISTED])}{more}."
 
 
 def _label_rank(name: str) -> tuple[bool, int, str]:

@@ -7,14 +7,15 @@ from itertools import chain
 import msgspec
 import polars as pl
 
-from fraudsieve.card_numbers import LONG_NUMBER, mask
+from fraudsieve.durations import NEVER
 from fraudsieve.errors import InputError
 from fraudsieve.io.read import Data, read_tables
 from fraudsieve.kernels import batches
-from fraudsieve.payments.label_files import read_chargebacks
-from fraudsieve.payments.log import ID, LABEL, REPORTED, TIME, read_payments
+from fraudsieve.payments.label_files import read_label_file
+from fraudsieve.payments.reading import _with_reports, read_payments_to_store, with_stored_ids
 from fraudsieve.payments.tokens import Key
-from fraudsieve.serve.intake import LONG, StateSchema
+from fraudsieve.payments.typed_frame import ID, LABEL, LABEL_TIME, TIME
+from fraudsieve.serve.intake import StateSchema
 from fraudsieve.store.sqlite import REPEAT, Store, unpacked
 
 # A label from a file replaces an older one from a file. Another time breaks `not null`.
@@ -48,11 +49,13 @@ def backfill(
     schema = msgspec.structs.replace(
         state_schema.schema, id=state_schema.id, columns=forms, left_out={}
     )
-    listed = read_chargebacks(labels, schema, tables).labels
-    frame = read_payments(tables, schema, listed, key, keep_ids=True)[0].sort(
-        TIME, maintain_order=True
+    reports = read_label_file(labels, schema, tables).reports
+    frame = read_payments_to_store(tables, schema, key, has_reports=reports is not None)
+    if reports is not None:
+        frame = _with_reports(frame, with_stored_ids(reports, key))
+    frame = frame.sort(TIME, maintain_order=True).with_columns(
+        pl.col(LABEL).replace(-1, None), pl.col(LABEL_TIME).replace(NEVER, None)
     )
-    frame = frame.with_columns(_without_cards(frame[n], form.kind) for n, form in forms.items())
     if frame[ID].has_nulls():
         frame = frame.with_columns(_ids_by_content(store, frame, state_schema))
     if frame[ID].n_unique() < len(frame):
@@ -66,7 +69,7 @@ def backfill(
     time = pl.col(TIME) if schema.time else pl.lit(0).alias(TIME)
     try:
         for part in batches(len(frame), 100_000):
-            rows = frame[part].select(ID, time, cells, LABEL, REPORTED)
+            rows = frame[part].select(ID, time, cells, LABEL, LABEL_TIME)
             values = [
                 *chain.from_iterable(zip(*(column.to_list() for column in rows), strict=True))
             ]
@@ -76,17 +79,6 @@ def backfill(
             "The history and the state give one payment's id two different times. "
             f"If ids start again in each file, remove the column {state_schema.id!r}."
         ) from None
-
-
-def _without_cards(column: pl.Series, kind: str) -> pl.Series:
-    """As `Intake.payment` stores them."""
-    if kind == "text":
-        suspects = column.filter(column.str.contains(LONG_NUMBER)).unique()
-        return column.replace(suspects, pl.Series(map(mask, suspects), dtype=pl.String))
-    if kind == "number":
-        rounded = column.cast(pl.Float32).cast(pl.Float64)
-        return rounded.zip_with(column.abs().is_between(LONG, 1e38, "left"), column)
-    return column
 
 
 def _ids_by_content(store: Store, frame: pl.DataFrame, state_schema: StateSchema) -> pl.Series:

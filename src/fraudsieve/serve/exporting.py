@@ -9,7 +9,7 @@ import polars as pl
 from fraudsieve.durations import UNITS
 from fraudsieve.errors import InputError
 from fraudsieve.io.times import TimeColumn
-from fraudsieve.payments.tokens import ASSUMED_COLUMN, OWN, STATE_COLUMN, as_exported
+from fraudsieve.schema.exports import ASSUMED_COLUMN, OWN_PREFIX, STATE_COLUMN, as_exported
 from fraudsieve.serve.intake import StateSchema
 from fraudsieve.serve.stream_clock import StreamClock, wall_clock
 from fraudsieve.store.sqlite import REPEAT, TYPES, Store, unpacked
@@ -44,7 +44,9 @@ def _as_log(frame: pl.DataFrame, state_schema: StateSchema, settled: int) -> pl.
     if schema.label_time:
         last.append(_written(frame["reported"], schema.label_time))
     last.append((pl.col("label").is_null() & went_through).fill_null(False).alias(ASSUMED_COLUMN))
-    last += [pl.col(name).alias(OWN + name) for name in ("score", "decision", "reasons", "model")]
+    last += [
+        pl.col(name).alias(OWN_PREFIX + name) for name in ("score", "decision", "reasons", "model")
+    ]
     own = frame.select(*first, *last)
     cells = unpacked(frame["cells"], forms).drop(own.columns, strict=False)
     cells = cells.cast({n: pl.Datetime("us") for n in cells.columns if forms[n].kind == "date"})

@@ -9,8 +9,9 @@ import numpy as np
 from fraudsieve.card_numbers import mask
 from fraudsieve.errors import InputError
 from fraudsieve.io.times import TimeColumn, label_known_at
-from fraudsieve.payments.log import MAX_AMOUNT
+from fraudsieve.payments.privacy import stored_payment_id
 from fraudsieve.payments.tokens import Key
+from fraudsieve.payments.typed_frame import MAX_AMOUNT
 from fraudsieve.schema import values
 from fraudsieve.schema.left_out import LeftOut
 from fraudsieve.schema.roles import Column, Schema
@@ -173,7 +174,7 @@ class Intake:
             text = _filled(values.identifier(given))
             if not text.isprintable():
                 raise FieldError("holds a control character.")
-            return self.key.payment_id(text)
+            return stored_payment_id(text, self.key)
         except FieldError as error:
             raise in_field(error, name) from None
 

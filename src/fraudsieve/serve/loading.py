@@ -9,10 +9,11 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from fraudsieve.detector.model import Model, Pipeline
+from fraudsieve.decisions.pipeline import Pipeline
+from fraudsieve.detector.model import Model
 from fraudsieve.durations import DAY, NEVER
 from fraudsieve.errors import InputError
-from fraudsieve.features.history.live import Batch, Keyed, LiveHistory
+from fraudsieve.features.history.live import Keyed, LiveBatch, LiveHistory
 from fraudsieve.io.times import show
 from fraudsieve.payments.tokens import Key
 from fraudsieve.serve.intake import Intake, StateSchema
@@ -55,10 +56,11 @@ class Serving:
         ]
         numbers, times = [row.row for row in rows], [row.time for row in rows]
         number, time, known = np.array([numbers, times, known_at], np.int64)
-        batch = Batch(
+        batch = LiveBatch(
             number,
             time,
             known,
+            np.array([own.get(self.state_schema.schema.amount or "") for own in values], float),
             {n: [own[n] for own in values] for n in self.state_schema.schema.columns},
             {n: self.intake.names(n, [own.get(n) for own in stored]) for n in memory.parts},
         )
@@ -82,10 +84,11 @@ class Serving:
             known = pl.col("reported").fill_null(pl.col("time") + schema.delay)
             times = frame.select("row", "time", known=pl.when(label=1).then(known).otherwise(NEVER))
             number, time, known_at = (column.to_numpy(writable=True) for column in times)
-            batch = Batch(
+            batch = LiveBatch(
                 number,
                 time,
                 known_at,
+                np.empty(0),
                 {name: cells[name].to_numpy() for name in numbers},
                 {name: self.intake.names(name, cells[name].to_list()) for name in memory.parts},
             )
@@ -102,10 +105,10 @@ class Serving:
         keyed = self.keyed(rows, [stored] * 2, [values] * 2)
         keyed.add()
         keyed.relabel()
-        matrix = keyed.features()
+        matrix = self.pipeline.plan.compute(keyed.batch, keyed.history)
         keyed.remove()
-        self.pipeline.verdicts(matrix, np.ones(2))
-        self.pipeline.reasons(matrix)
+        self.pipeline.decide_from_features(matrix, np.ones(2))
+        self.pipeline.explain(matrix, np.arange(2))
 
 
 def check_columns(store: Store, model: Model, names: list[str], since: int | None) -> None:
@@ -152,7 +155,7 @@ def check_history(
             )
         has_label = frame["label"].is_not_null() | frame["decision"].is_not_null()
         time, asked = frame["time"].to_numpy(), np.array([now])
-        coverage.check(time, asked)
+        coverage.check_payments(time, asked)
         coverage.check_labels(time[has_label.to_numpy()], asked, state_schema.schema.delay)
     return msgspec.structs.replace(
         state_schema,

@@ -3,7 +3,7 @@
 from importlib.metadata import version
 from typing import Any
 
-from fraudsieve.decisions.policy import DECISIONS
+from fraudsieve.decisions.decisions import ACTION_NAMES
 from fraudsieve.schema.values import MAX_TEXT
 from fraudsieve.serve.intake import StateSchema
 from fraudsieve.serve.refusals import MAX_BATCH
@@ -42,7 +42,7 @@ def document(state_schema: StateSchema, *, has_token: bool) -> Json:
     verdict = {
         "id": {},
         "score": {"type": "number", "minimum": 0, "maximum": 1},
-        "decision": {"enum": DECISIONS},
+        "decision": {"enum": ACTION_NAMES},
         "reasons": {"type": ["string", "null"]},
         "model": {"type": "string"},
     }

@@ -11,8 +11,8 @@ from typing import Any, Self, TypedDict
 
 import msgspec
 
-from fraudsieve.decisions.policy import DECISIONS
-from fraudsieve.detector import Detector, Folder, opened
+from fraudsieve.decisions.decisions import ACTION_NAMES
+from fraudsieve.detector.detector import Detector, Folder, as_detector
 from fraudsieve.detector.model import Model
 from fraudsieve.errors import InputError
 from fraudsieve.io.read import Data
@@ -50,7 +50,7 @@ class Service:
         labels: Data | None = None,
         cold_start: bool = False,
     ) -> None:
-        fitted = opened(model).fitted()
+        fitted = as_detector(model).fitted_model()
         if labels is not None and history is None:
             raise InputError("--labels goes with --history. Post later labels to the service.")
         self._lock, self._swapping, self._cold_start = (
@@ -66,7 +66,9 @@ class Service:
                 state_schema = StateSchema.of(fitted.schema, earlier)
                 if history is not None:
                     backfill(store, state_schema, self._key, history, labels)
-                self._clock = StreamClock(store, int(fitted.seen.period.max(initial=0)))
+                self._clock = StreamClock(
+                    store, int(as_detector(model).record_.fitted_rows.period.max(initial=0))
+                )
                 self._serving = self._set_up(fitted, state_schema, earlier, store, is_live=False)
                 store.state_schema = self._serving.state_schema
                 self._last_row: int = store.value("select max(row) from payments") or 0
@@ -150,7 +152,7 @@ class Service:
 
     def swap(self, model: Detector | Folder) -> None:
         """Let another model take over. Until it is ready, or if it is refused, this one decides."""
-        fitted = opened(model).fitted()
+        fitted = as_detector(model).fitted_model()
         with self._swapping, closing(Store(self._store.folder)) as reader, reader.reported():
             earlier, self._relabelled = self.state_schema, []
             try:
@@ -271,17 +273,13 @@ class Service:
         try:
             if added:
                 added.add()
-            matrix = asked.features()
-            scores, decisions = pipeline.verdicts(
-                matrix, asked.batch.numbers(self.state_schema.schema.amount)
-            )
-            alerts = decisions.nonzero()[0]
-            reasons = iter(pipeline.reasons(matrix[alerts]) if len(alerts) else ())
-            for id, score, decision in zip(fresh, scores.tolist(), decisions.tolist(), strict=True):
+            decisions = pipeline.decide(asked.batch, asked.history)
+            reasons = pipeline.sentences(decisions.reasons)
+            for place, id in enumerate(fresh):
                 verdict = (
-                    score,
-                    DECISIONS[decision],
-                    next(reasons) if decision else None,
+                    float(decisions.score[place]),
+                    ACTION_NAMES[decisions.action[place]],
+                    reasons.get(place),
                     pipeline.name,
                 )
                 rows[id] = Row(*rows[id][:7], *verdict)

@@ -1,6 +1,7 @@
-"""The families of behaviour features, and which of them each entity gets."""
+"""The families of behaviour features: the table of them all, and which each entity gets."""
 
 from collections.abc import Callable
+from enum import Flag, auto
 from typing import NamedTuple
 
 import msgspec
@@ -17,86 +18,156 @@ from fraudsieve.features.families import (
     velocity,
 )
 from fraudsieve.features.feature import Feature
-from fraudsieve.features.history.batch import Source
 from fraudsieve.features.history.interface import History, Series
 from fraudsieve.schema import names
-from fraudsieve.schema.roles import Entity
+from fraudsieve.schema.roles import Entity, Schema
+
+Windows = tuple[int, ...]
+"""Durations, from the shortest to the longest."""
+
+
+class Needs(Flag):
+    """What a log must have for a family to apply."""
+
+    NOTHING = 0
+    AMOUNT = auto()
+    PLACE = auto()
+    PAYER = auto()
+    LABELS = auto()
 
 
 class Family(NamedTuple):
-    features: Callable[[str, tuple[int, ...]], list[Feature]]
-    fill: Callable[[History, tuple[int, ...], Matrix], None]
-    """Writes the features of the asked payments into their rows of the matrix."""
+    """One row of `FAMILIES`. An entity without windows here does not get the family."""
+
+    features: Callable[[str, Windows], list[Feature]]
+    """Names and words the features, given the entity's noun."""
+    fill: Callable[[History, Windows, Matrix], None]
+    """Writes the features into the batch's rows of the matrix."""
+    payer_windows: Windows = ()
+    id_windows: Windows = ()
+    """For any other id, such as a merchant or a device."""
+    combination_windows: Windows = ()
+    """For several columns together, and for a column that is no id."""
+    needs: Needs = Needs.NOTHING
     series: Series | None = None
     """What it wants running totals of."""
+    payer_series: tuple[Series, ...] = ()
+    """What it wants running totals of for each payment's payer."""
     label_steps: int = 0
     """How many times over it looks a label delay and its longest window into the past."""
-    of_payer: tuple[Series, ...] | None = None
-    """If it asks who paid, the running totals that it wants of the payer."""
 
 
 FAMILIES = {
-    "velocity": Family(velocity.features, velocity.fill, velocity.series),
-    "time_of_day": Family(time_of_day.features, time_of_day.fill, time_of_day.series),
-    "travel": Family(travel.features, travel.fill, travel.series),
-    "other_payers": Family(other_payers.features, other_payers.fill, of_payer=()),
-    "usual_amount": Family(
-        usual_amount.features, usual_amount.fill, usual_amount.series, label_steps=1
+    "velocity": Family(
+        velocity.features,
+        velocity.fill,
+        payer_windows=(HOUR, DAY, 7 * DAY, 30 * DAY),
+        id_windows=(HOUR, DAY, 7 * DAY, 30 * DAY),
+        combination_windows=(DAY, 30 * DAY),
+        series=velocity.series,
     ),
-    "known_fraud": Family(known_fraud.features, known_fraud.fill, label_steps=1),
+    "known_fraud": Family(
+        known_fraud.features,
+        known_fraud.fill,
+        payer_windows=(7 * DAY, 30 * DAY, 90 * DAY),
+        id_windows=(7 * DAY, 30 * DAY, 90 * DAY),
+        combination_windows=(90 * DAY,),
+        needs=Needs.LABELS,
+        label_steps=1,
+    ),
+    "time_of_day": Family(
+        time_of_day.features,
+        time_of_day.fill,
+        payer_windows=(90 * DAY,),
+        id_windows=(90 * DAY,),
+        series=time_of_day.series,
+    ),
+    "usual_amount": Family(
+        usual_amount.features,
+        usual_amount.fill,
+        payer_windows=(14 * DAY, 90 * DAY),
+        needs=Needs.AMOUNT | Needs.LABELS,
+        series=usual_amount.series,
+        label_steps=1,
+    ),
+    "travel": Family(
+        travel.features,
+        travel.fill,
+        payer_windows=(90 * DAY,),
+        needs=Needs.PLACE,
+        series=travel.series,
+    ),
+    "other_payers": Family(
+        other_payers.features, other_payers.fill, id_windows=(7 * DAY,), needs=Needs.PAYER
+    ),
     "compromise_risk": Family(
         compromise_risk.features,
         compromise_risk.fill,
+        id_windows=(30 * DAY,),
+        needs=Needs.PAYER | Needs.AMOUNT | Needs.LABELS,
+        payer_series=(usual_amount.series,),
         label_steps=2,
-        of_payer=(usual_amount.series,),
     ),
 }
+"""A saved model names its families by these keys."""
+
+_SHARED_TOPICS = ("amount", "hour")  # each makes one reason, whichever entity's feature says it
 
 
 class FeatureGroup(msgspec.Struct, frozen=True):
-    """One family's features for one entity. The windows rise."""
+    """One family's features for one entity."""
 
     family: str
     entity: Entity
-    windows: tuple[int, ...]
+    windows: Windows
 
     def features(self) -> list[Feature]:
+        """List the features, with the entity in their names and topics."""
         prefix = "+".join(self.entity)
-        noun = "-".join(names.entity_noun(name) or name for name in self.entity)
-        noun += {1: "", 2: " pair"}.get(len(self.entity), " group")
-
-        def named(feature: Feature) -> Feature:
-            is_shared = feature.topic in ("amount", "hour")  # one reason, whichever entity's
-            topic = feature.topic if is_shared else f"{prefix} {feature.topic or self.family}"
-            return feature._replace(name=f"{prefix}.{feature.name}", topic=topic)
-
-        return list(map(named, FAMILIES[self.family].features(noun, self.windows)))
+        features = []
+        for feature in FAMILIES[self.family].features(self._noun(), self.windows):
+            topic = feature.topic
+            if topic not in _SHARED_TOPICS:
+                topic = f"{prefix} {topic or self.family}"
+            features.append(feature._replace(name=f"{prefix}.{feature.name}", topic=topic))
+        return features
 
     def look_back(self, delay: int) -> int:
+        """Work out the age past which no payment changes these features."""
         steps = FAMILIES[self.family].label_steps
         return steps * (delay + self.windows[-1]) if steps else self.windows[-1]
 
+    def _noun(self) -> str:
+        noun = "-".join(names.entity_noun(name) or name for name in self.entity)
+        return noun + {1: "", 2: " pair"}.get(len(self.entity), " group")
 
-def groups_for(entity: Entity, source: Source, span: int, *, labelled: bool) -> list[FeatureGroup]:
-    """What an entity gets in a log that spans this long: no window is longer than the log."""
-    schema = source.schema
-    priced, is_payer = schema.amount is not None, entity == schema.payer
-    wanted: dict[str, list[float]] = {"velocity": [1, 30], "known_fraud": [90]}
-    is_id = len(entity) == 1 and (entity[0] in schema.left_out or names.entity_noun(entity[0]))
-    if is_payer or is_id:
-        wanted = {"velocity": [1 / 24, 1, 7, 30], "known_fraud": [7, 30, 90], "time_of_day": [90]}
-        if is_payer:
-            wanted |= {"usual_amount": [14, 90]} if priced else {}
-            wanted |= {"travel": [90]} if schema.place else {}
-        elif schema.payer:
-            wanted |= {"other_payers": [7]}
-            wanted |= {"compromise_risk": [30]} if priced else {}
+
+def groups_for(entity: Entity, schema: Schema, span: int, *, labelled: bool) -> list[FeatureGroup]:
+    """Choose an entity's features in a log of this span. No window is longer than the log."""
+    available = available_in(schema, has_labels=labelled and span > schema.delay)
     longest = span // DAY * DAY or span // HOUR * HOUR or HOUR
-    has_labels = labelled and span > schema.delay
-    return [
-        FeatureGroup(
-            family, entity, tuple(sorted({min(round(count * DAY), longest) for count in days}))
-        )
-        for family, days in wanted.items()
-        if has_labels or not FAMILIES[family].label_steps
-    ]
+    groups = []
+    for name, family in FAMILIES.items():
+        windows = {min(window, longest) for window in _windows_for(family, entity, schema)}
+        if windows and family.needs in available:
+            groups.append(FeatureGroup(name, entity, tuple(sorted(windows))))
+    return groups
+
+
+def available_in(schema: Schema, *, has_labels: bool) -> Needs:
+    """Tell which needs a log meets."""
+    is_met = {
+        Needs.AMOUNT: schema.amount is not None,
+        Needs.PLACE: schema.place is not None,
+        Needs.PAYER: schema.payer is not None,
+        Needs.LABELS: has_labels,
+    }
+    return Needs(sum(need.value for need in is_met if is_met[need]))
+
+
+def _windows_for(family: Family, entity: Entity, schema: Schema) -> Windows:
+    if entity == schema.payer:
+        return family.payer_windows
+    if len(entity) == 1 and (entity[0] in schema.left_out or names.entity_noun(entity[0])):
+        return family.id_windows
+    return family.combination_windows

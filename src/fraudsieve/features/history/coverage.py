@@ -3,17 +3,24 @@
 import msgspec
 import numpy as np
 
-from fraudsieve.arrays import Ints
+from fraudsieve.arrays import Flags, Ints
 from fraudsieve.durations import DAY, HOUR, spell
 from fraudsieve.errors import InputError
 from fraudsieve.io.times import show
-from fraudsieve.payments.log import Log
+from fraudsieve.messages import Message, Option
+from fraudsieve.payments.log import BaseLog
 
-_COLD = "or pass --cold-start to score without, less well."
+OR_COLD_START = Message(", or pass ", Option("cold_start", True), " to score without, less well.")
+
+Gap = tuple[int, int]
+"""From one time to another."""
 
 
 class Coverage(msgspec.Struct, frozen=True):
-    """What a model expects of history, learnt from its training log."""
+    """What a model expects of history, learnt from its training log.
+
+    In every method, the times rise, and `scored` holds those of the payments to score.
+    """
 
     look_back: int
     uses_labels: bool
@@ -23,45 +30,61 @@ class Coverage(msgspec.Struct, frozen=True):
     longest_label_gap: int
 
     @classmethod
-    def of(cls, log: Log, look_back: int, *, uses_labels: bool) -> "Coverage":
+    def of(cls, log: BaseLog, look_back: int, *, uses_labels: bool) -> "Coverage":
         assert log.time is not None
-        gaps = (int(np.diff(time).max(initial=0)) for time in (log.time, log.time[log.label >= 0]))
-        return cls(look_back, uses_labels, int(log.time[0]), *gaps)
+        return cls(
+            look_back=look_back,
+            uses_labels=uses_labels,
+            start=int(log.time[0]),
+            longest_gap=int(np.diff(log.time).max(initial=0)),
+            longest_label_gap=int(np.diff(log.time[log.is_labelled]).max(initial=0)),
+        )
 
     @property
     def allowed_gap(self) -> int:
         return max(2 * self.longest_gap, 6 * HOUR)
 
-    def check(self, time: Ints, asked: Ints) -> None:
-        """Refuse to score at the `asked` times if their look-back has a hole. All times rise."""
-        if gap := self._first_gap(time, asked, self.allowed_gap, until=0):
+    def check_payments(self, time: Ints, scored: Ints) -> None:
+        """Refuse to score if the payments at these times leave a hole in the look-back."""
+        if gap := self._first_gap(time, scored, self.allowed_gap, until=0):
             raise InputError(
                 f"The model looks back {spell(self.look_back)}, but there are no payments from "
-                f"{show(gap[0])} to {show(gap[1])}. Give them with --history, {_COLD}"
+                f"{show(gap[0])} to {show(gap[1])}. Give them with ",
+                Option("history"),
+                OR_COLD_START,
             )
 
-    def check_labels(self, labelled: Ints, asked: Ints, delay: int) -> None:
-        if gap := self.label_gap(labelled, asked, delay):
+    def check_labels(self, labelled: Ints, scored: Ints, delay: int) -> None:
+        """Refuse to score if the labelled payments at these times leave a hole in the look-back."""
+        if gap := self._label_gap(labelled, scored, delay):
             raise InputError(
                 f"The model looks back {spell(self.look_back)} at known frauds, but the payments "
-                f"from {show(gap[0])} to {show(gap[1])} have no labels. "
-                f"Add the label column or --labels, {_COLD}"
+                f"from {show(gap[0])} to {show(gap[1])} have no labels. Add the label column or ",
+                Option("labels"),
+                OR_COLD_START,
             )
 
-    def label_gap(self, labelled: Ints, asked: Ints, delay: int) -> tuple[int, int] | None:
-        allowed = max(2 * self.longest_label_gap, DAY + self.allowed_gap)  # labels come by the day
-        return self._first_gap(labelled, asked, allowed, delay) if self.uses_labels else None
+    def has_labels_for(self, labelled: Ints, scored: Ints, delay: int) -> Flags:
+        """Mark the scored payments that come before any hole in the labels counts."""
+        if gap := self._label_gap(labelled, scored, delay):
+            return np.asarray(scored <= gap[0] + delay)
+        return np.ones(len(scored), np.bool_)
 
-    def _first_gap(
-        self, have: Ints, asked: Ints, allowed: int, until: int
-    ) -> tuple[int, int] | None:
-        """The first hole longer than `allowed` between a look-back and `until` before a payment."""
-        since = asked - self.look_back
-        if asked[-1] >= self.start:
+    def _label_gap(self, labelled: Ints, scored: Ints, delay: int) -> Gap | None:
+        if not self.uses_labels:
+            return None
+        allowed = max(2 * self.longest_label_gap, DAY + self.allowed_gap)  # labels come by the day
+        return self._first_gap(labelled, scored, allowed, until=delay)
+
+    def _first_gap(self, time: Ints, scored: Ints, allowed: int, until: int) -> Gap | None:
+        """Find a hole longer than `allowed`, between a look-back and `until` before its payment."""
+        since = scored - self.look_back
+        if scored[-1] >= self.start:
             since = np.maximum(since, self.start)
-        edges = np.concatenate([[min(since[0], asked[0]) - 1], have, [asked[-1] + 1]])
-        for i in np.flatnonzero(np.diff(edges) > allowed):
-            starts, ends = np.maximum(edges[i], since), np.minimum(edges[i + 1], asked - until)
+        edges = np.concatenate([[min(since[0], scored[0]) - 1], time, [scored[-1] + 1]])
+        for hole in np.flatnonzero(np.diff(edges) > allowed):
+            starts = np.maximum(edges[hole], since)
+            ends = np.minimum(edges[hole + 1], scored - until)
             worst = np.argmax(ends - starts)
             if ends[worst] - starts[worst] > allowed:
                 return int(starts[worst]), int(ends[worst])

@@ -7,32 +7,33 @@ from typing import Any
 
 import numpy as np
 
-from fraudsieve.arrays import Codes, Floats, Ints, Matrix
+from fraudsieve.arrays import Codes, Floats, Ints
 from fraudsieve.durations import DAY, NEVER
-from fraudsieve.features.families import FAMILIES
+from fraudsieve.features.families import FAMILIES, Needs
 from fraudsieve.features.history import live_index
 from fraudsieve.features.history.interface import FraudFilter, Histories, Series
 from fraudsieve.features.history.live_index import NOBODY, Arrivals, LiveIndex
 from fraudsieve.features.history.timeline import Frauds, Timeline
 from fraudsieve.features.plan import Plan
-from fraudsieve.kernels import in_parallel, kernel
+from fraudsieve.kernels import in_parallel
+from fraudsieve.payments.entities import entity_keys, value_keys
 from fraudsieve.schema.roles import Entity, Schema
 
 LATENESS = 14 * DAY
 """How much more than the look-back is kept, for payments that come late."""
 
-_POSITIVE = 2**63 - 1
 _WORTH_THREADS = 5000  # payments
 
 
 @dataclass
-class Batch:
+class LiveBatch:
     """`Payments` in plain lists, which for a few rows are far quicker than a frame."""
 
     row: Ints
     """Their numbers in the store."""
     time: Ints
     known_at: Ints
+    amount: Floats
     values: dict[str, Any]
     """The columns as the model reads them."""
     names: dict[str, Sequence[Any]]
@@ -44,8 +45,8 @@ class Batch:
     def numbers(self, name: str | None) -> Floats:
         return np.asarray(self.values[name] if name else [None] * len(self), np.float64)
 
-    def looked_up(self, name: str, known: dict[str, float], other: float) -> Floats:
-        return np.array([np.nan if v is None else known.get(v, other) for v in self.values[name]])
+    def encode(self, name: str, codes: dict[str, float], other: float) -> Floats:
+        return np.array([np.nan if v is None else codes.get(v, other) for v in self.values[name]])
 
 
 class LiveHistory:
@@ -61,15 +62,15 @@ class LiveHistory:
         for group in plan.groups:
             family = FAMILIES[group.family]
             wanted.setdefault(group.entity, []).extend(filter(None, [family.series]))
-            if family.of_payer is not None and schema.payer:
-                wanted.setdefault(schema.payer, []).extend(family.of_payer)
+            if Needs.PAYER in family.needs and schema.payer:
+                wanted.setdefault(schema.payer, []).extend(family.payer_series)
         self.parts = sorted({name for entity in wanted for name in entity})
 
         # Where each series stands among the totals of each entity's shelf.
         self.axes: dict[Entity, dict[Series, slice]] = {entity: {} for entity in wanted}
         self.indexes: dict[Entity, LiveIndex] = {}
         none = np.empty(0, np.int64)
-        nothing = Batch(none, none, none, dict.fromkeys(schema.columns, ()), {})
+        nothing = LiveBatch(none, none, none, np.empty(0), dict.fromkeys(schema.columns, ()), {})
         for entity, axes in self.axes.items():
             count = 0
             for series in dict.fromkeys(wanted[entity]):
@@ -88,17 +89,20 @@ class LiveHistory:
             with self._lock:
                 self.complete_from = max(self.complete_from, since)
 
-    def keyed(self, batch: Batch) -> "Keyed":
+    def keyed(self, batch: LiveBatch) -> "Keyed":
         return Keyed(self, batch)
 
 
 class Keyed:
     """A batch with its entities' keys, and what a memory can do with it."""
 
-    def __init__(self, memory: LiveHistory, batch: Batch) -> None:
+    def __init__(self, memory: LiveHistory, batch: LiveBatch) -> None:
         self.memory, self.batch = memory, batch
-        hashes = {name: _hashes(batch.names[name]) for name in memory.parts}
-        self.keys = {entity: self._keys(entity, hashes) for entity in memory.indexes}
+        hashes = {name: value_keys(batch.names[name]) for name in memory.parts}
+        self.keys = {
+            entity: entity_keys(entity, memory.schema, hashes.__getitem__)
+            for entity in memory.indexes
+        }
         payer = self.keys.get(memory.schema.payer or (), batch.row)
         self.arrivals = Arrivals(batch.row.astype(np.int32), batch.time, batch.known_at, payer)
 
@@ -130,33 +134,9 @@ class Keyed:
         for entity, keys in self.keys.items():
             live_index.relabel(self.memory.indexes[entity], keys, self.arrivals)
 
-    def features(self) -> Matrix:
-        """Of payments that have been added."""
-
-        def histories(entity: Entity) -> Histories:
-            return _histories(self.memory, entity, self.keys[entity], *self.arrivals[:2])
-
-        return self.memory.plan.compute(self.batch, histories)
-
-    def _keys(self, entity: Entity, hashes: dict[str, Ints]) -> Ints:
-        """Blanks count as `Source.codes` says."""
-        keys = hashes[entity[0]]
-        for name in entity[1:]:
-            keys = _paired(
-                keys, hashes[name], self.memory.schema.columns[name].kind == "identifier"
-            )
-        return keys
-
-
-def _hashes(values: Sequence[Any]) -> Ints:
-    """63 bits of a hash that never leaves the process."""
-    return np.array([NOBODY if v is None else hash(str(v)) & _POSITIVE for v in values], np.int64)
-
-
-@kernel
-def _paired(left: Ints, right: Ints, blank_is_nobody: bool) -> Ints:
-    nobody = (left == NOBODY) | ((right == NOBODY) & blank_is_nobody)
-    return np.where(nobody, NOBODY, (left * 0x2545F4914F6CDD1D + right) & _POSITIVE)
+    def history(self, entity: Entity) -> Histories:
+        """Get the past of the batch, once it has been added."""
+        return _histories(self.memory, entity, self.keys[entity], *self.arrivals[:2])
 
 
 def _histories(

@@ -1,0 +1,85 @@
+"""What the pipeline makes of a batch. Every output and every figure is computed from this."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fraudsieve.arrays import Flags, Floats, Ints
+
+
+class Action(IntEnum):
+    """What to do with a payment. Anything but ALLOW is an alert."""
+
+    ALLOW = 0
+    REVIEW = 1
+    BLOCK = 2
+
+
+ACTION_NAMES = tuple(action.name.lower() for action in Action)
+"""As outputs write them, in the order of their numbers."""
+
+
+class Reasons(NamedTuple):
+    """What raised the alerts' scores: one entry a reason, by payment and then strongest first."""
+
+    payment: Ints
+    """The payment's position in the batch."""
+    feature: Ints
+    """The feature's column in the plan."""
+    value: NDArray[np.float32]
+    weight: Floats
+    """How far this feature, and the others of its topic, raised the model's margin."""
+
+
+NO_REASONS = Reasons(
+    np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32), np.empty(0)
+)
+
+
+class Decisions(NamedTuple):
+    """One decision for each payment of a batch."""
+
+    score: Floats
+    """The probability of fraud."""
+    expected_loss: Floats
+    """The score times the amount."""
+    action: NDArray[np.int8]
+    """The numbers of `Action`."""
+    reasons: Reasons = NO_REASONS
+
+    @property
+    def is_alert(self) -> Flags:
+        return np.asarray(self.action != Action.ALLOW)
+
+    @property
+    def is_blocked(self) -> Flags:
+        return np.asarray(self.action == Action.BLOCK)
+
+    @classmethod
+    def concat(cls, parts: Sequence["Decisions"]) -> "Decisions":
+        """Put the decisions of several batches one after another."""
+        reasons = []
+        start = 0
+        for part in parts:
+            reasons.append(part.reasons._replace(payment=part.reasons.payment + start))
+            start += len(part.score)
+        return cls(
+            score=np.concatenate([part.score for part in parts]),
+            expected_loss=np.concatenate([part.expected_loss for part in parts]),
+            action=np.concatenate([part.action for part in parts]),
+            reasons=Reasons(*map(np.concatenate, zip(*reasons, strict=True))),
+        )
+
+    def among(self, picks: Ints) -> "Decisions":
+        """Keep the payments at these positions, which must rise if there are reasons."""
+        is_kept = np.isin(self.reasons.payment, picks)
+        reasons = Reasons._make(array[is_kept] for array in self.reasons)
+        return Decisions(
+            score=self.score[picks],
+            expected_loss=self.expected_loss[picks],
+            action=self.action[picks],
+            reasons=reasons._replace(payment=np.searchsorted(picks, reasons.payment)),
+        )

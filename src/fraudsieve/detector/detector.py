@@ -1,0 +1,303 @@
+"""The detector: fit, score, evaluate, save and load."""
+
+import logging
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from fraudsieve.detector import evaluating, output, persistence, scoring, training
+from fraudsieve.detector.fitting import Learner
+from fraudsieve.detector.manifest import SavedDetector
+from fraudsieve.detector.model import Model, TrainingRecord
+from fraudsieve.errors import InputError
+from fraudsieve.evaluation import summaries
+from fraudsieve.evaluation.performance import Measurement, decide_table
+from fraudsieve.evaluation.results import Summary
+from fraudsieve.evaluation.split import split_rows
+from fraudsieve.evaluation.thresholds import choose_policy
+from fraudsieve.io.read import Data
+from fraudsieve.messages import Interface, Message, Option
+from fraudsieve.models.methods import METHODS
+from fraudsieve.payments.loading import LogLoader
+from fraudsieve.report.printable import PrintableDriftReport, PrintableSummary
+from fraudsieve.schema.roles import Schema
+from fraudsieve.settings import Goal, Hints, Recipe, as_list, check_seed
+
+Folder = str | os.PathLike[str]
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(kw_only=True)
+class Detector(Hints, Goal, Recipe):
+    """A fraud detector. Its settings are those of `Hints`, `Goal` and `Recipe`, and a `seed`.
+
+    Wherever it takes data, that is a pandas or Polars frame, a path to a file or folder, or a list
+    of them.
+
+    Attributes
+    ----------
+    summary_
+        How the log was read, and the figures on later payments.
+    model_
+        All that scoring needs.
+    record_
+        What `set_goal` and `evaluate` need of the training log.
+
+    Examples
+    --------
+    >>> import fraudsieve
+    >>> log = fraudsieve.simulate(20_000)
+    >>> detector = fraudsieve.Detector().fit(log[:18_000])
+    >>> detector.score(log[18_000:], history=log[:18_000]).columns
+    ['payment_id', 'score', 'decision', 'reasons']
+    """
+
+    seed: int = 0
+    earlier_schema: Schema | None = field(default=None, init=False, repr=False)
+    """The schema whose entities and ignored columns `fit` keeps. `like` sets it."""
+
+    @classmethod
+    def like(cls, earlier: "Detector | Folder", **settings: Any) -> Self:
+        """Make a detector to fit with an earlier one's roles, entities, goal and method.
+
+        Parameters
+        ----------
+        earlier
+            A fitted detector, or its folder.
+        **settings
+            Settings that change the earlier ones, or add to its entities and columns.
+        """
+        earlier = as_detector(earlier)
+        schema = earlier.fitted_model().schema
+        changes = {name: value for name, value in settings.items() if value not in (None, (), [])}
+        goal_changes = {goal.name: changes.pop(goal.name, None) for goal in fields(Goal)}
+        ignored = as_list(changes.get("ignore", ()))
+        used = as_list(earlier.use) + as_list(changes.get("use", ()))
+        changes["use"] = [name for name in used if name not in ignored]
+
+        kept = earlier.settings()
+        kept |= schema.as_hints() | asdict(earlier.changed(**goal_changes))
+        del kept["entity"], kept["ignore"]  # the schema holds these
+        if changes.get("method", earlier.method) != earlier.method:
+            del kept["reading"]
+        detector = cls(**(kept | changes))
+        detector.earlier_schema = schema
+        return detector
+
+    def fit(
+        self, data: Data, *, labels: Data | None = None, cluster: LogLoader | None = None
+    ) -> Self:
+        """Learn from a labelled log, and measure the result on its last payments.
+
+        Parameters
+        ----------
+        data
+            The payments.
+        labels
+            Chargebacks that stand apart from the payments.
+        cluster
+            A `fraudsieve.Cluster`, whose workers read the log and build the features.
+        """
+        check_seed(self.seed)
+        training.check_recipe(self, self)
+        loaded = training.read(data, labels, self, self, self.earlier_schema, cluster)
+        split = split_rows(loaded.log, loaded.usable, self.seed)
+        features = training.build_features(loaded, split, self.seed, search=not self.earlier_schema)
+
+        logger.info("Fitting %s", self.name)
+        learner = Learner(self, METHODS[self.method], features.plan, self.seed)
+        fitted, fit_summary = learner.learn(*features.to_learn_from())  # balance, select, fit
+        pipeline, validation = training.tune(features, fitted, self)  # calibrate, set the threshold
+
+        logger.info("Measuring on %s held-out payments", f"{len(split.test):,}")
+        test = Measurement.of(pipeline, features.test, decide_table(pipeline, features.test))
+
+        refitted = not self.is_promise  # a promise is for the very model that was measured
+        if refitted:
+            pipeline = training.refit(features, learner, pipeline)
+        fitted_rows = loaded.usable if refitted else split.known
+        self.model_: Model = Model.of(pipeline, features.log)
+        self.record_ = TrainingRecord.of(pipeline, features.test, fitted_rows, validation, test)
+        self.summary_ = PrintableSummary.of(
+            training.summarise(loaded, features, pipeline, fit_summary, test, refitted=refitted)
+        )
+        return self
+
+    def set_goal(self, *, best_f1: bool = False, **goal: float | None) -> Self:
+        """Move the threshold to another goal, without training again.
+
+        Parameters
+        ----------
+        best_f1
+            Go back to the default goal.
+        **goal
+            The settings of `Goal`. Blocking stays as it is unless `block_precision` is given, and
+            0 ends it.
+        """
+        model = self.fitted_model()
+        wanted = self._goal_after(best_f1, goal)
+        wanted.check(has_time=bool(model.schema.time), has_amount=bool(model.schema.amount))
+        policy = choose_policy(wanted, self.record_.validation)
+        if self.summary_.refitted and policy.promised:
+            policy = msgspec.structs.replace(policy, promised=False)
+        self.model_ = replace(model, pipeline=replace(model.pipeline, policy=policy))
+        for name, value in asdict(wanted).items():
+            setattr(self, name, value)
+        self.summary_ = PrintableSummary.of(
+            summaries.with_policy(self.summary_, self.record_.test, policy)
+        )
+        return self
+
+    def score(
+        self,
+        data: Data,
+        *,
+        history: Data | None = None,
+        labels: Data | None = None,
+        cold_start: bool = False,
+        keep: Sequence[str] = (),
+        alerts_only: bool = False,
+    ) -> Any:
+        """Give each payment a score, a decision and, for an alert, its reasons.
+
+        Parameters
+        ----------
+        data
+            The payments to score.
+        history
+            The earlier payments, with their labels.
+        labels
+            Chargebacks that stand apart from the payments.
+        cold_start
+            Go on although the history does not cover the model's look-back.
+        keep
+            Columns to copy through, with card numbers masked.
+        alerts_only
+            Give only the alerts, by falling expected loss.
+
+        Returns
+        -------
+        DataFrame
+            The id, `score`, `decision` and `reasons` of each row, in the order of the input. A
+            pandas frame gives a pandas frame, and all else a Polars frame.
+        """
+        model = self.fitted_model()
+        payments = scoring.read_input(model, data, history, labels, as_list(keep))
+        scores = scoring.score_input(model, payments, cold_start=cold_start)
+        if not alerts_only:
+            return output.like_input(output.in_input_order(scores.lazy()).collect(), data)
+        queue = output.review_queue(output.alerts_once(scores.lazy()), model.schema).collect()
+        return output.like_input(
+            queue.drop(output.POSITION), data, queue[output.POSITION].to_numpy()
+        )
+
+    def evaluate(
+        self,
+        data: Data,
+        *,
+        history: Data | None = None,
+        labels: Data | None = None,
+        cold_start: bool = False,
+        against: "Detector | Folder | None" = None,
+        labels_complete: bool = False,
+    ) -> PrintableSummary | PrintableDriftReport:
+        """Hold new payments' scores against their labels, and their features against training.
+
+        Parameters
+        ----------
+        data, history, labels, cold_start
+            As in `score`. Payments that the model was fitted on are left out.
+        against
+            An older detector, or its folder, to compare with.
+        labels_complete
+            Judge the last days too, although they look as if chargebacks were still to come.
+
+        Returns
+        -------
+        Summary
+            With `drift`, and with `against`, which says whether to promote this model. Until labels
+            arrive, its `metrics` is None.
+        """
+
+        def trial(detector: Detector) -> evaluating.Trial:
+            model = detector.fitted_model()
+            payments = scoring.read_input(model, data, history, labels)
+            return evaluating.Trial(
+                model, detector.record_, payments.log, payments.places, cold_start
+            )
+
+        old = trial(as_detector(against)) if against else None
+        result = evaluating.evaluate(
+            trial(self), self.summary_, old, labels_complete=labels_complete
+        )
+        if isinstance(result, Summary):
+            return PrintableSummary.of(result)
+        return PrintableDriftReport.of(result)
+
+    def save(self, folder: Folder, *, interface: Interface = Interface.PYTHON) -> None:
+        """Write the model and its `report.html`. An earlier model stays whole until that is done.
+
+        Parameters
+        ----------
+        folder
+            A new or empty folder, or one that holds a model.
+        interface
+            Whether the report's advice names Python's keywords or the command's options.
+        """
+        saved = SavedDetector(self.fitted_model(), self.record_, self.summary_, self.settings())
+        persistence.save(Path(folder), saved, self.summary_.to_html(interface))
+
+    def settings(self) -> dict[str, Any]:
+        """Get the keywords that make a detector like this one."""
+        return {item.name: getattr(self, item.name) for item in fields(self) if item.init}
+
+    def fitted_model(self) -> Model:
+        """Get the model that `fit` or `load` has made."""
+        if not hasattr(self, "model_"):
+            raise InputError("This detector is not fitted yet. Call fit, or use fraudsieve.load.")
+        return self.model_
+
+    def _goal_after(self, best_f1: bool, changes: dict[str, float | None]) -> Goal:
+        named = {name for name, value in changes.items() if value is not None}
+        if not best_f1 and not named:
+            examples = [
+                Option("recall", 0.8),
+                Option("alerts_per_day", 50),
+                Option("best_f1", True),
+            ]
+            raise InputError("Give a goal, such as ", Message.joined(" or ", examples), ".")
+        if not best_f1:
+            return self.changed(**changes)
+        if named - {"block_precision"}:
+            cause = " and another goal each set the threshold. Give only one."
+            raise InputError(Option("best_f1"), cause)
+        return Goal(block_precision=self.block_precision).changed(**changes)
+
+    def _repr_html_(self) -> str | None:
+        return self.summary_._repr_html_() if hasattr(self, "summary_") else None
+
+
+def load(folder: Folder) -> Detector:
+    """Open a saved detector. No code is run from the folder.
+
+    Parameters
+    ----------
+    folder
+        What `Detector.save` or the command `train` wrote, in this version or an earlier one.
+    """
+    saved = persistence.load(Path(folder))
+    detector = Detector(**saved.settings)
+    detector.model_ = saved.model
+    detector.record_ = saved.record
+    detector.summary_ = PrintableSummary.of(saved.summary)
+    return detector
+
+
+def as_detector(model: Detector | Folder) -> Detector:
+    """Take a detector as it is, or load it from its folder."""
+    return model if isinstance(model, Detector) else load(model)

@@ -1,0 +1,118 @@
+"""The results by week and by category."""
+
+from functools import partial
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from fraudsieve.arrays import Flags, Ints
+from fraudsieve.decisions.decisions import Decisions
+from fraudsieve.durations import DAY
+from fraudsieve.evaluation.outcomes import Outcomes
+from fraudsieve.features.row_features import RowFeature
+from fraudsieve.features.table import FeatureTable
+from fraudsieve.io.times import show
+from fraudsieve.payments.log import Log
+
+_CATEGORIES = 3
+_VALUES_SHOWN = 8
+_MOST_PERIODS = 30
+
+
+class Segment(msgspec.Struct, frozen=True):
+    """The counts of one week, or of one value of a category."""
+
+    name: str
+    payments: int
+    frauds: int
+    alerts: int
+    caught: int
+
+
+class Segmentation(NamedTuple):
+    """What it takes, besides their outcomes, to break some payments' results down."""
+
+    start: int | None
+    """The time of the first payment."""
+    categories: dict[str, list[str]]
+    """The main categories, each with its commonest values."""
+    codes: NDArray[np.int8]
+    """For each of the `categories`, each payment's place among its values."""
+
+    @classmethod
+    def of(cls, table: FeatureTable, importance: dict[str, float]) -> "Segmentation":
+        """Choose the most important categories that are no entity."""
+        log = table.log
+        categories = [
+            feature
+            for feature in table.plan.row_features
+            if feature.kind == "category" and feature.columns not in log.schema.entities
+        ]
+        categories.sort(key=lambda feature: -importance.get(feature.columns[0], 0))
+        names, codes = log.apply(partial(_commonest, categories[:_CATEGORIES]), table.rows)
+        return cls(None if log.time is None else int(log.time[table.rows[0]]), names, codes)
+
+
+def breakdowns(
+    decisions: Decisions, outcomes: Outcomes, segmentation: Segmentation
+) -> dict[str, list[Segment]]:
+    """Count by week, or by day or hour in a short stretch, and by each main category."""
+    tables = {}
+    if outcomes.day.max():
+        unit, names, codes = _periods(outcomes, segmentation.start or 0)
+        tables[unit] = _segments(names, codes, decisions.is_alert, outcomes.fraud)
+    categories = zip(segmentation.categories.items(), segmentation.codes, strict=True)
+    for (column, values), places in categories:
+        title = f"{column} (the column)" if column in tables else column
+        tables[title] = _segments(
+            values, places.astype(np.int64), decisions.is_alert, outcomes.fraud
+        )
+    return tables
+
+
+def _periods(outcomes: Outcomes, start: int) -> tuple[str, list[str], Ints]:
+    """Choose a unit of time, name each period, and number each payment's."""
+    span = outcomes.day.max()
+    unit, days = "hour", 1 / 24
+    if span >= 14:
+        unit, days = "week", 7
+    elif span >= 2:
+        unit, days = "day", 1
+    days *= span // (days * _MOST_PERIODS) + 1
+    codes = (outcomes.day // days).astype(np.int64)
+    names = [show(round(start + period * days * DAY)) for period in range(codes.max() + 1)]
+    if days >= 1:
+        names = [name.rpartition(" ")[0] for name in names]
+    return unit, names, codes
+
+
+def _segments(names: list[str], codes: Ints, alert: Flags, fraud: Flags) -> list[Segment]:
+    payments = np.bincount(codes, minlength=len(names))
+    frauds = np.bincount(codes[fraud], minlength=len(names))
+    alerts = np.bincount(codes[alert], minlength=len(names))
+    caught = np.bincount(codes[fraud & alert], minlength=len(names))
+    return [
+        Segment(name, int(payments[code]), int(frauds[code]), int(alerts[code]), int(caught[code]))
+        for code, name in enumerate(names)
+        if payments[code]
+    ]
+
+
+def _commonest(
+    categories: list[RowFeature], log: Log, rows: Ints
+) -> tuple[dict[str, list[str]], NDArray[np.int8]]:
+    payments = log[rows]
+    names = {}
+    places = np.empty((len(categories), len(rows)), np.int8)
+    for number, category in enumerate(categories):
+        values = [*category.categories, "(blank)"]
+        codes = np.nan_to_num(category.compute(payments), nan=len(values) - 1).astype(np.int64)
+        by_count = np.argsort(-np.bincount(codes), kind="stable")
+        shown = [code for code in by_count if values[code]][:_VALUES_SHOWN]
+        place_of_code = np.full(len(values), len(shown))
+        place_of_code[shown] = range(len(shown))
+        places[number] = place_of_code[codes]
+        names[category.columns[0]] = [*(str(values[code]) for code in shown), "(all others)"]
+    return names, places

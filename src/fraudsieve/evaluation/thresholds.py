@@ -1,0 +1,116 @@
+"""From the user's goal to the policy that meets it on held-out payments."""
+
+import numpy as np
+
+from fraudsieve.arrays import Ints
+from fraudsieve.decisions.policy import Policy
+from fraudsieve.errors import InputError
+from fraudsieve.evaluation import bounds
+from fraudsieve.evaluation.outcomes import HeldOut, Outcomes
+from fraudsieve.messages import Option
+from fraudsieve.settings import Goal
+
+
+def choose_policy(goal: Goal, held_out: HeldOut) -> Policy:
+    """Choose the thresholds that meet the goal on these payments."""
+    ranking = _Ranking(held_out)
+    promised = None
+    if goal.review_cost:
+        words = f"review where score x amount exceeds {goal.review_cost:g}"
+        threshold = None
+    elif goal.min_score:
+        words = f"review from a score of {goal.min_score:g}"
+        threshold = goal.min_score
+    elif goal.recall:
+        words = f"recall of at least {100 * goal.recall:g}%"
+        threshold, promised = ranking.for_recall(goal.recall)
+    elif goal.precision:
+        words = f"precision of at least {100 * goal.precision:g}%"
+        threshold = ranking.for_precision(goal.precision, "precision")
+        promised = True
+    elif goal.alerts_per_day:
+        words = f"{goal.alerts_per_day:g} alerts a day"
+        threshold = ranking.for_alerts(goal.alerts_per_day, held_out.outcomes.days)
+    else:
+        words = "best F1"
+        threshold = ranking.for_f1()
+    block_threshold = None
+    if goal.block_precision:
+        words += f", and block at a precision of at least {100 * goal.block_precision:g}%"
+        block_threshold = ranking.for_precision(goal.block_precision, "block_precision")
+    return Policy(
+        goal=words,
+        threshold=threshold,
+        review_cost=goal.review_cost,
+        block_threshold=block_threshold,
+        promised=promised,
+        typical_amount=_typical_amount(held_out.outcomes),
+    )
+
+
+def _typical_amount(outcomes: Outcomes) -> float:
+    amounts = outcomes.amount[outcomes.fraud & (outcomes.amount > 0)]
+    return float(amounts.mean()) if len(amounts) else 1.0
+
+
+class _Ranking:
+    """Payments in falling order of score, with the places at which a threshold can part them."""
+
+    def __init__(self, held_out: HeldOut) -> None:
+        order = np.argsort(-held_out.score, kind="stable")
+        self.score = held_out.score[order]
+        self.fraud = held_out.outcomes.fraud[order]
+        self.cluster = held_out.outcomes.cluster[order]
+        self.cuts: Ints = np.flatnonzero(np.diff(self.score, append=-1))
+        self.hits: Ints = np.cumsum(self.fraud, dtype=np.int64)[self.cuts]
+
+    def for_f1(self) -> float:
+        """Find the threshold with the best F1, short of alerting on everything."""
+        half_f1 = self.hits / (self.cuts + 1 + self.hits[-1])
+        cut = self.cuts[np.argmax(half_f1[: max(len(half_f1) - 1, 1)])]
+        next_lower = self.score[min(cut + 1, len(self.score) - 1)]
+        return float(np.sqrt(self.score[cut] * next_lower))
+
+    def for_alerts(self, a_day: float, days: float) -> float:
+        """Find the threshold that comes nearest to this many alerts a day."""
+        wanted = min(a_day * days, len(self.score))
+        cut = self.cuts[np.argmin(np.abs(self.cuts + 1 - wanted))]
+        if abs(cut + 1 - wanted) > max(wanted / 2, 5):
+            raise InputError(
+                Option("alerts_per_day", a_day),
+                " is out of reach: so many payments share a score that the nearest is "
+                f"{(cut + 1) / days:,.1f}. Ask for that, or use another ",
+                Option("method"),
+                ".",
+            )
+        return float(self.score[cut])
+
+    def for_recall(self, recall: float) -> tuple[float, bool]:
+        """Find the highest threshold that promises the recall, else the one that just showed it."""
+        fraud_scores = self.score[self.fraud]
+        is_enough = bounds.recall_bounds(self.cluster[self.fraud]) >= recall
+        promised = bool(is_enough.any())
+        caught = is_enough.argmax() + 1 if promised else int(np.ceil(recall * len(fraud_scores)))
+        threshold = fraud_scores[caught - 1]
+        if threshold == self.score[-1]:
+            raise InputError(
+                Option("recall", recall),
+                " is out of reach, short of an alert on every payment. "
+                "Ask for less, or use another ",
+                Option("method"),
+                ".",
+            )
+        return float(threshold), promised
+
+    def for_precision(self, precision: float, setting: str) -> float:
+        """Find the lowest threshold that promises the precision."""
+        cuts = self.cuts[np.diff(self.hits, prepend=0) > 0]
+        lower = bounds.precision_bounds(self.fraud, self.cluster, cuts)
+        if lower.max() < precision:
+            raise InputError(
+                Option(setting, precision),
+                f" is out of reach: the {self.hits[-1]:,} frauds held out for tuning can promise "
+                f"at most {np.floor(100 * lower.max()) / 100:g}. "
+                "Ask for less, or give a longer log.",
+            )
+        return float(self.score[cuts[lower >= precision][-1]])

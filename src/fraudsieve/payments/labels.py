@@ -1,0 +1,113 @@
+"""Which of a payment's verdicts stands, and from when a fraud is known.
+
+A verdict is one statement that a payment was fraud or genuine. A payment may have several: from a
+column in each of two files, from a file of chargebacks, or posted to the service. The one that
+stands is its label.
+"""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fraudsieve.arrays import Flags, Ints
+from fraudsieve.durations import NEVER
+from fraudsieve.schema.roles import Schema
+
+FRAUD = 1
+GENUINE = 0
+UNKNOWN = -1
+
+
+class LabelSource(IntEnum):
+    """Where a verdict came from. The numbers are stored."""
+
+    ASSUMED = 0
+    """Genuine only because no report came."""
+    LOG = 1
+    """A log's own label column."""
+    REPORT = 2
+    """A row in a file of labels, or a label that was posted."""
+
+
+class Verdicts(NamedTuple):
+    """Verdicts on payments, in any order."""
+
+    payment: Ints
+    """Which payment each is about, by any numbering."""
+    fraud: Flags
+    source: NDArray[np.int8]
+    given_at: Ints
+    """When it was given, or NEVER if that is not known."""
+    label_time: Ints
+    """From when features may use it, or NEVER if the label delay applies."""
+    recency: Ints
+    """Of two verdicts that are otherwise level, the one with the greater number stands."""
+
+    @classmethod
+    def concat(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+
+    def take(self, places: Ints | Flags) -> "Verdicts":
+        return Verdicts._make(array[places] for array in self)
+
+
+def standing(verdicts: Verdicts) -> Verdicts:
+    """Choose the verdict that stands for each payment, in rising order of payment.
+
+    1. Any verdict beats an assumed one.
+    2. The verdict that was given last stands. One without a date counts as the oldest, except
+       that a report without a date overrides the log, as long as no report has a date.
+    3. Between level ones, a report beats the log, then the more recent one wins, then fraud.
+
+    A verdict that was repeated keeps the label time at which it first came.
+    """
+    if len(verdicts.payment) == 0:
+        return verdicts
+    by_rising_importance = (
+        verdicts.fraud,
+        verdicts.recency,
+        verdicts.source,
+        _time_for_ranking(verdicts),
+        verdicts.source != LabelSource.ASSUMED,
+        verdicts.payment,
+    )
+    ranked = verdicts.take(np.lexsort(by_rising_importance))
+    starts_payment = np.append(True, ranked.payment[1:] != ranked.payment[:-1])
+    starts_run = starts_payment | np.append(True, ranked.fraud[1:] != ranked.fraud[:-1])
+    first_of_run = np.minimum.reduceat(ranked.label_time, np.flatnonzero(starts_run))
+    ranked = ranked._replace(label_time=first_of_run[np.cumsum(starts_run) - 1])
+    return ranked.take(np.append(starts_payment[1:], True))
+
+
+def _time_for_ranking(verdicts: Verdicts) -> Ints:
+    is_dated = verdicts.given_at != NEVER
+    is_report = verdicts.source == LabelSource.REPORT
+    has_dated_report = np.isin(verdicts.payment, verdicts.payment[is_report & is_dated])
+    overrides = is_report & ~has_dated_report
+    return np.where(is_dated | overrides, verdicts.given_at, -NEVER)
+
+
+def known_at(time: Ints, label: NDArray[np.int8], label_time: Ints, delay: int) -> Ints:
+    """Work out when each fraud became known: at its label time, else after the label delay.
+
+    Every other payment gets NEVER.
+    """
+    known = np.where(label_time == NEVER, time + delay, label_time)
+    return np.where(label == FRAUD, known, NEVER)
+
+
+def plausible_times(label_time: Ints, payment_time: Ints) -> Ints:
+    """Replace by NEVER each label time from before its payment, which is a placeholder."""
+    return np.where(label_time >= payment_time, label_time, NEVER)
+
+
+def posted_label_time(given_at: int, payment_time: int, schema: Schema) -> int:
+    """Work out from when features may use a verdict that was posted to the service.
+
+    A model that was trained without label times never saw a fraud sooner than the label delay.
+    """
+    earliest = payment_time if schema.has_label_times else payment_time + schema.delay
+    return max(given_at, earliest)

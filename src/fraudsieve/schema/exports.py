@@ -1,0 +1,41 @@
+"""What sets a service's export apart from any other log: its own columns, and hashed ids."""
+
+import msgspec
+import polars as pl
+
+from fraudsieve.io.times import TimeColumn
+from fraudsieve.schema.roles import Column, Schema
+
+OWN_PREFIX = "fraudsieve_"
+"""How the columns start that an export has besides the payments' own."""
+STATE_COLUMN = f"{OWN_PREFIX}state"
+ASSUMED_COLUMN = f"{OWN_PREFIX}assumed"
+"""True where a payment counts as genuine only because no report came."""
+
+TOKEN_PREFIX = "fs1_"
+FINGERPRINT_LENGTH = len(TOKEN_PREFIX) + 8
+"""A token starts with this many characters that tell which key made it."""
+
+
+def key_fingerprints(column: pl.Series) -> set[str]:
+    """Find the fingerprints of the keys that made the column's tokens, if it has any."""
+    if column.dtype != pl.String:
+        return set()
+    tokens = column.filter(column.str.starts_with(TOKEN_PREFIX))
+    return set(tokens.str.head(FINGERPRINT_LENGTH).unique())
+
+
+def as_exported(schema: Schema, *, has_label_times: bool) -> Schema:
+    """Describe the columns that an export writes for a model with this schema."""
+    label_time = schema.label_time
+    if schema.time and not label_time:
+        # Under our own prefix, a later model does not take the column for label times.
+        name = "label_time" if has_label_times else f"{OWN_PREFIX}label_time"
+        label_time = TimeColumn((name,), schema.time.unit)
+    columns = {
+        name: Column("number", ".") if column.kind == "number" else column
+        for name, column in schema.columns.items()
+    }
+    return msgspec.structs.replace(
+        schema, label=schema.label or "is_fraud", label_time=label_time, columns=columns
+    )
