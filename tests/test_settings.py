@@ -17,7 +17,7 @@ from fraudsieve.settings import Goal, Recipe
     ],
 )
 def test_reviews_and_blocking_change_apart(changes, expected):
-    assert Goal(recall=0.8, block_precision=0.9).changed(**changes) == expected
+    assert Goal(recall=0.8, block_precision=0.9).with_changes(**changes) == expected
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,7 @@ def compare(
 
     def measure(method: Method, recipe: Recipe) -> Metrics:
         training.check_recipe(recipe, chosen)
-        fitted, _ = Learner(recipe, method, features.plan, seed).learn(*to_learn_from)
+        fitted, _ = Learner(recipe, method, features.plan, seed).fit(*to_learn_from)
         pipeline, _ = training.tune(features, fitted, chosen)
         return metrics_alone(decide_table(pipeline, features.test), features.test, pipeline.policy)
 

@@ -90,7 +90,7 @@ class Goal:
         """Whether the goal is a bound, which holds only for the very model that was measured."""
         return bool(self.recall or self.precision or self.block_precision)
 
-    def changed(
+    def with_changes(
         self, *, block_precision: float | None = None, **review_goals: float | None
     ) -> "Goal":
         """Make the goal that results from a user's changes to this one.
@@ -98,7 +98,7 @@ class Goal:
         A new goal for reviews replaces the old one. Blocking stays unless `block_precision` is
         given, and 0 ends it.
 
-        >>> goal = Goal(recall=0.8, block_precision=0.9).changed(alerts_per_day=50)
+        >>> goal = Goal(recall=0.8, block_precision=0.9).with_changes(alerts_per_day=50)
         >>> goal == Goal(alerts_per_day=50, block_precision=0.9)
         True
         """

@@ -12,7 +12,7 @@ from fraudsieve.durations import DAY, HOUR
 from fraudsieve.features.families import FAMILIES, FeatureGroup
 from fraudsieve.features.history.timeline import LABEL_CAP
 from fraudsieve.features.plan import Plan
-from fraudsieve.io.read import Table
+from fraudsieve.io.tables import Table
 from fraudsieve.io.times import TimeColumn
 from fraudsieve.payments.reading import read_log
 from fraudsieve.schema.roles import Column, Schema

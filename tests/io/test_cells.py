@@ -3,11 +3,12 @@ import pytest
 
 from fraudsieve import InputError
 from fraudsieve.io import cells
+from fraudsieve.io.tables import located
 
 
 def read(parse, values, *args, dtype=None):
     column = pl.Series("x", values, dtype)
-    with cells.located(cells.Table("log.csv", column.to_frame())):
+    with located(cells.Table("log.csv", column.to_frame())):
         return parse(column, *args).to_list()
 
 

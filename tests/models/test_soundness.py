@@ -5,7 +5,7 @@ import pytest
 from sklearn.datasets import make_classification
 
 from fraudsieve.models.methods import METHODS, FitContext, TrainingSet
-from fraudsieve.models.predictor import KINDS, Fitted, Inputs
+from fraudsieve.models.predictor import PREDICTOR_TYPES, FittedModel, InputTransform
 
 WIDTH = 6
 METHOD_OF_KIND = {
@@ -38,10 +38,10 @@ def rows():
 
 @pytest.fixture(scope="module")
 def models(rows):
-    inputs = Inputs.fit(rows.matrix, np.array([0, 2, 3, 5]), scaled=True)
+    inputs = InputTransform.fit(rows.matrix, np.array([0, 2, 3, 5]), scaled=True)
     training = TrainingSet(inputs.transform(rows.matrix), rows.fraud)
     return {
-        kind: Fitted(inputs, METHODS[method].fit(training, FitContext(seed=0, quick=True)))
+        kind: FittedModel(inputs, METHODS[method].fit(training, FitContext(seed=0, quick=True)))
         for kind, method in METHOD_OF_KIND.items()
     }
 
@@ -53,22 +53,22 @@ def edited_models(fitted, edit):
             yield name, fitted._replace(**{part_name: part._replace(**{name: edit(array)})})
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", PREDICTOR_TYPES)
 def test_a_fitted_model_is_sound_unless_features_are_missing(models, kind):
-    assert type(models[kind].core) is KINDS[kind]
+    assert type(models[kind].predictor) is PREDICTOR_TYPES[kind]
     assert models[kind].is_sound(WIDTH) is True
     assert models[kind].is_sound(WIDTH - 1) is False
-    assert models[kind].core.is_sound(0) is False
+    assert models[kind].predictor.is_sound(0) is False
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", PREDICTOR_TYPES)
 @pytest.mark.parametrize("damage", WRONG_LAYOUTS)
 def test_an_array_of_another_type_or_shape_is_unsound(models, kind, damage):
     for name, edited in edited_models(models[kind], WRONG_LAYOUTS[damage]):
         assert edited.is_sound(WIDTH) is False, name
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", PREDICTOR_TYPES)
 def test_an_edited_value_is_unsound_or_still_gives_scores(models, rows, kind):
     rng = np.random.default_rng(0)
 
@@ -107,5 +107,5 @@ def test_inputs_need_rising_columns_and_a_usable_scale(models, arrays):
 
 
 def test_the_two_classes_of_neighbours_must_have_one_type(models):
-    neighbours = models["neighbours"].core
+    neighbours = models["neighbours"].predictor
     assert not neighbours._replace(frauds=neighbours.frauds.astype(np.float64)).is_sound(4)

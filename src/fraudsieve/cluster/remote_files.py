@@ -14,7 +14,9 @@ from fraudsieve.arrays import Ints
 from fraudsieve.cluster.workers import Workers
 from fraudsieve.errors import InputError
 from fraudsieve.io import periods
-from fraudsieve.io.read import Data, Table, files_in, scan_tables
+from fraudsieve.io.folders import files_in
+from fraudsieve.io.read import Data, scan_tables
+from fraudsieve.io.tables import Table
 from fraudsieve.payments.label_files import LabelFile, read_label_file_for_scans
 from fraudsieve.payments.log import PART_ROWS
 from fraudsieve.payments.reading import PlacedLog, read_log

@@ -16,7 +16,7 @@ from fraudsieve.features.history.interface import HistoryOf
 from fraudsieve.features.plan import Plan
 from fraudsieve.kernels import batches
 from fraudsieve.models.calibration import Calibration
-from fraudsieve.models.predictor import Fitted
+from fraudsieve.models.predictor import FittedModel
 from fraudsieve.payments.batch import Batch
 
 _EXPLAINED_AT_ONCE = 20_000  # alerts, whose contributions take 8 bytes for each feature
@@ -27,7 +27,7 @@ class Pipeline:
     """All that decides a payment."""
 
     plan: Plan
-    fitted: Fitted
+    fitted: FittedModel
     calibration: Calibration
     policy: Policy
 
@@ -62,7 +62,7 @@ class Pipeline:
     def name(self) -> str:
         """A digest of all that decides a payment, so another threshold gives another name."""
         digest = hashlib.sha256(msgspec.json.encode([self.plan, self.calibration, self.policy]))
-        predictor: Any = self.fitted.core
+        predictor: Any = self.fitted.predictor
         for array in (*self.fitted.inputs, *predictor):
             digest.update(array.tobytes())
         return digest.hexdigest()[:12]

@@ -81,7 +81,7 @@ class Detector(Hints, Goal, Recipe):
         changes["use"] = [name for name in used if name not in ignored]
 
         kept = earlier.settings()
-        kept |= schema.as_hints() | asdict(earlier.changed(**goal_changes))
+        kept |= schema.as_hints() | asdict(earlier.with_changes(**goal_changes))
         del kept["entity"], kept["ignore"]  # the schema holds these
         if changes.get("method", earlier.method) != earlier.method:
             del kept["reading"]
@@ -111,7 +111,7 @@ class Detector(Hints, Goal, Recipe):
 
         logger.info("Fitting %s", self.name)
         learner = Learner(self, METHODS[self.method], features.plan, self.seed)
-        fitted, fit_summary = learner.learn(*features.to_learn_from())  # balance, select, fit
+        fitted, fit_summary = learner.fit(*features.to_learn_from())  # balance, select, fit
         pipeline, validation = training.tune(features, fitted, self)  # calibrate, set the threshold
 
         logger.info("Measuring on %s held-out payments", f"{len(split.test):,}")
@@ -272,11 +272,11 @@ class Detector(Hints, Goal, Recipe):
             ]
             raise InputError("Give a goal, such as ", Message.joined(" or ", examples), ".")
         if not best_f1:
-            return self.changed(**changes)
+            return self.with_changes(**changes)
         if named - {"block_precision"}:
             cause = " and another goal each set the threshold. Give only one."
             raise InputError(Option("best_f1"), cause)
-        return Goal(block_precision=self.block_precision).changed(**changes)
+        return Goal(block_precision=self.block_precision).with_changes(**changes)
 
     def _repr_html_(self) -> str | None:
         return self.summary_._repr_html_() if hasattr(self, "summary_") else None

@@ -11,7 +11,7 @@ from fraudsieve.errors import InputError
 from fraudsieve.evaluation.results import Selection
 from fraudsieve.models import boosted
 from fraudsieve.models.methods import FitContext, Method, TrainingSet
-from fraudsieve.models.predictor import Inputs, Predictor
+from fraudsieve.models.predictor import InputTransform, Predictor
 from fraudsieve.select import ExhaustiveSelector, GeneticSelector
 from fraudsieve.select.base import SubsetSearch
 
@@ -54,7 +54,7 @@ def select_features(
         logger.info("Breeding subsets of %d features", len(candidates))
         selector = GeneticSelector(estimator, cv=one_fold, random_state=context.seed)
 
-    inputs = Inputs.fit(training.matrix, candidates, scaled=method.scaled)
+    inputs = InputTransform.fit(training.matrix, candidates, scaled=method.scaled)
     matrix = inputs.transform(np.vstack([training.matrix, held_out.matrix]))
     if method.search_estimator:
         matrix = np.nan_to_num(matrix.clip(_BLANK, -_BLANK), nan=_BLANK)
@@ -79,7 +79,7 @@ def _sample(rows: TrainingSet, seed: int) -> TrainingSet:
 
 
 def _varying_columns(matrix: Matrix) -> Ints:
-    spread = Inputs.fit(matrix, np.arange(matrix.shape[1]), scaled=True).spread
+    spread = InputTransform.fit(matrix, np.arange(matrix.shape[1]), scaled=True).spread
     return np.flatnonzero(np.isfinite(spread))
 
 

@@ -10,9 +10,9 @@ from fraudsieve.errors import InputError
 from fraudsieve.evaluation.results import Classes, FitSummary, Selection
 from fraudsieve.features.plan import Plan
 from fraudsieve.messages import Option
-from fraudsieve.models.boosted import thin
+from fraudsieve.models.boosted import undersample
 from fraudsieve.models.methods import GENUINE_ROWS, FitContext, Method, TrainingSet
-from fraudsieve.models.predictor import Fitted, Inputs
+from fraudsieve.models.predictor import FittedModel, InputTransform
 from fraudsieve.settings import Recipe
 
 _SELECTION_SHARE = 0.3  # of the training frauds: subsets are scored on the last of them
@@ -29,12 +29,12 @@ class Learner:
     plan: Plan
     seed: int
 
-    def learn(self, rows: TrainingSet, later: TrainingSet) -> tuple[Fitted, FitSummary]:
+    def fit(self, rows: TrainingSet, later: TrainingSet) -> tuple[FittedModel, FitSummary]:
         """Fit on `rows`. The `later` rows serve only for early stopping."""
         rows = self._undersample(rows)
         columns, selection = self._select(rows)
         balanced = self._balance(rows)
-        inputs = Inputs.fit(rows.matrix, columns, scaled=self.method.scaled)
+        inputs = InputTransform.fit(rows.matrix, columns, scaled=self.method.scaled)
         context = FitContext(self.seed, self.recipe.reading, validation=_transform(later, inputs))
         predictor = self.method.fit(_transform(balanced, inputs), context)
         summary = FitSummary(
@@ -44,22 +44,22 @@ class Learner:
             after=_count_classes(balanced),
             selection=selection,
         )
-        return Fitted(inputs, predictor), summary
+        return FittedModel(inputs, predictor), summary
 
-    def learn_again(self, rows: TrainingSet, earlier: Fitted) -> Fitted:
+    def refit(self, rows: TrainingSet, earlier: FittedModel) -> FittedModel:
         """Fit on other rows, with the columns and the size of an earlier fit."""
         rows = self._undersample(rows)
         balanced = self._balance(rows)
-        inputs = Inputs.fit(rows.matrix, earlier.inputs.columns, scaled=self.method.scaled)
-        context = FitContext(self.seed, self.recipe.reading, previous=earlier.core)
-        return Fitted(inputs, self.method.fit(_transform(balanced, inputs), context))
+        inputs = InputTransform.fit(rows.matrix, earlier.inputs.columns, scaled=self.method.scaled)
+        context = FitContext(self.seed, self.recipe.reading, previous=earlier.predictor)
+        return FittedModel(inputs, self.method.fit(_transform(balanced, inputs), context))
 
     def _undersample(self, rows: TrainingSet) -> TrainingSet:
         """Drop the genuine rows that are not worth the method's time, or the sampler's."""
         n_genuine = self.method.genuine_rows
         if n_genuine is None and self.recipe.balance == "none":
             return rows
-        kept = thin(rows.fraud, self.seed, per_fraud=10, at_least=n_genuine or GENUINE_ROWS)
+        kept = undersample(rows.fraud, self.seed, per_fraud=10, at_least=n_genuine or GENUINE_ROWS)
         return rows.take(kept)
 
     def _balance(self, rows: TrainingSet) -> TrainingSet:
@@ -100,7 +100,7 @@ class Learner:
         )
 
 
-def _transform(rows: TrainingSet, inputs: Inputs) -> TrainingSet:
+def _transform(rows: TrainingSet, inputs: InputTransform) -> TrainingSet:
     return TrainingSet(inputs.transform(rows.matrix), rows.fraud)
 
 

@@ -20,7 +20,7 @@ from fraudsieve.features.history.coverage import Coverage
 from fraudsieve.features.plan import Plan
 from fraudsieve.messages import Message, Option
 from fraudsieve.models.calibration import Calibration
-from fraudsieve.models.predictor import KINDS, Fitted, Inputs
+from fraudsieve.models.predictor import PREDICTOR_TYPES, FittedModel, InputTransform
 from fraudsieve.schema.roles import Schema
 
 Json = dict[str, Any]
@@ -61,7 +61,11 @@ def encode(saved: SavedDetector) -> tuple[Json, Arrays]:
         settings=saved.settings,
         schema=saved.model.schema,
         plan=pipeline.plan,
-        predictor=next(name for name in KINDS if KINDS[name] is type(pipeline.fitted.core)),
+        predictor=next(
+            name
+            for name in PREDICTOR_TYPES
+            if PREDICTOR_TYPES[name] is type(pipeline.fitted.predictor)
+        ),
         calibration=pipeline.calibration,
         policy=pipeline.policy,
         coverage=saved.model.coverage,
@@ -72,7 +76,7 @@ def encode(saved: SavedDetector) -> tuple[Json, Arrays]:
     )
     arrays = {
         **_named("inputs", pipeline.fitted.inputs),
-        **_named("predictor", pipeline.fitted.core),
+        **_named("predictor", pipeline.fitted.predictor),
         **_named("fitted_rows", record.fitted_rows),
         **_named("histograms", record.histograms),
         **_named("validation", record.validation.outcomes),
@@ -89,8 +93,8 @@ def decode(plain: Json, arrays: Arrays) -> SavedDetector:
     """Put a detector together again. A missing or misshapen part raises a built-in error."""
     manifest = msgspec.convert(plain, _Manifest, dec_hook=_as_message)
     summary = manifest.summary
-    predictor = _group("predictor", KINDS[manifest.predictor], arrays)
-    fitted = Fitted(_group("inputs", Inputs, arrays), predictor)
+    predictor = _group("predictor", PREDICTOR_TYPES[manifest.predictor], arrays)
+    fitted = FittedModel(_group("inputs", InputTransform, arrays), predictor)
     pipeline = Pipeline(manifest.plan, fitted, manifest.calibration, manifest.policy)
     test = Measurement(
         held_out=HeldOut(arrays["test.score"], _group("test", Outcomes, arrays)),

@@ -10,7 +10,9 @@ from fraudsieve.arrays import Ints
 from fraudsieve.decisions.decisions import ACTION_NAMES, Action, Decisions
 from fraudsieve.decisions.pipeline import Pipeline
 from fraudsieve.errors import InputError
-from fraudsieve.io.read import Data, Table, is_pandas, stack
+from fraudsieve.io.pandas_frames import is_pandas
+from fraudsieve.io.read import Data, stack
+from fraudsieve.io.tables import Table
 from fraudsieve.messages import Option
 from fraudsieve.payments import privacy
 from fraudsieve.schema.roles import Schema, named_column

@@ -18,7 +18,8 @@ from fraudsieve.errors import InputError
 from fraudsieve.features.history.batch import LogHistory
 from fraudsieve.features.table import map_parts
 from fraudsieve.io import periods
-from fraudsieve.io.read import Data, Scan, Table, read_tables, scan_tables
+from fraudsieve.io.read import Data, Scan, read_tables, scan_tables
+from fraudsieve.io.tables import Table
 from fraudsieve.payments.label_files import read_label_file_for_scans
 from fraudsieve.payments.log import Log
 from fraudsieve.payments.reading import Payments, read_payments, sort_into_log
@@ -81,7 +82,7 @@ def _with_history(
     scans = scan_tables(history, "the history", schema.names) if model.coverage else []
     label_file = read_label_file_for_scans(labels, schema, [*map(Scan.of, tables), *scans])
     if schema.time and scans:
-        tables = [periods.timed(table, schema.time) for table in tables]
+        tables = [periods.with_times(table, schema.time) for table in tables]
         times = [periods.payment_times(table, schema.time).to_numpy() for table in tables]
         start = min(time.min(initial=NEVER) for time in times) - model.look_back
         tables += [periods.read_between(scan, schema.time, start, NEVER) for scan in scans]

@@ -24,10 +24,10 @@ from fraudsieve.features.plan import Plan, make_plan
 from fraudsieve.features.table import FeatureTable
 from fraudsieve.io.read import Data
 from fraudsieve.messages import Option
-from fraudsieve.models.boosted import thin
+from fraudsieve.models.boosted import undersample
 from fraudsieve.models.calibration import calibrate
 from fraudsieve.models.methods import METHODS, TrainingSet
-from fraudsieve.models.predictor import Fitted
+from fraudsieve.models.predictor import FittedModel
 from fraudsieve.payments.loading import LoadedLog, LogLoader, load_log
 from fraudsieve.payments.log import BaseLog
 from fraudsieve.schema.roles import Schema, no_label
@@ -101,14 +101,16 @@ def build_features(
     plan = make_plan(log, split.fit)
     logger.info("Building %d features", plan.width)
     usable = loaded.usable
-    sample = thin(log.is_fraud[usable], seed, per_fraud=10, at_least=_QUICK_CELLS // plan.width)
+    sample = undersample(
+        log.is_fraud[usable], seed, per_fraud=10, at_least=_QUICK_CELLS // plan.width
+    )
     is_sampled = np.zeros(len(log), np.bool_)
     is_sampled[usable[sample]] = True
     parts = [split.fit[is_sampled[split.fit]], split.validation, split.test]
     return SplitFeatures(log, split, plan, is_sampled, *FeatureTable.together(plan, log, parts))
 
 
-def tune(features: SplitFeatures, fitted: Fitted, goal: Goal) -> tuple[Pipeline, HeldOut]:
+def tune(features: SplitFeatures, fitted: FittedModel, goal: Goal) -> tuple[Pipeline, HeldOut]:
     """Calibrate and set the threshold on the validation rows, and return those rows' scores too."""
     margin = np.concatenate(list(features.validation.map(partial(_margin, fitted))))
     outcomes = features.log.apply(outcomes_in, features.validation.rows)
@@ -131,14 +133,16 @@ def refit(features: SplitFeatures, learner: Learner, measured: Pipeline) -> Pipe
     anchors = genuine[:: max(len(genuine) // _ANCHORS, 3)]
     rows = np.setdiff1d(np.flatnonzero(features.is_sampled), anchors, assume_unique=True)
     plan = make_plan(log, np.sort(np.append(split.known, split.test)))
-    fitted = learner.learn_again(_labelled(FeatureTable(plan, log, rows)), measured.fitted)
+    fitted = learner.refit(_labelled(FeatureTable(plan, log, rows)), measured.fitted)
 
     anchor_features = FeatureTable(plan, log, anchors).take()
     after = fitted.predict(anchor_features)
     if plan != measured.plan:
         anchor_features = FeatureTable(measured.plan, log, anchors).take()
     before = measured.fitted.predict(anchor_features)
-    return Pipeline(plan, fitted, measured.calibration.carried_over(before, after), measured.policy)
+    return Pipeline(
+        plan, fitted, measured.calibration.shifted_for_refit(before, after), measured.policy
+    )
 
 
 def summarise(
@@ -173,5 +177,5 @@ def _labelled(table: FeatureTable) -> TrainingSet:
     return TrainingSet(table.take(), table.log.is_fraud[table.rows])
 
 
-def _margin(fitted: Fitted, features: Matrix, _: Floats) -> Floats:
+def _margin(fitted: FittedModel, features: Matrix, _: Floats) -> Floats:
     return fitted.predict(features)

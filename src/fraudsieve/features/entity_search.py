@@ -51,7 +51,7 @@ def _search(log: Log, rows: Ints, seed: int) -> Schema:
     possible_ids = [name for name in schema.columns if _could_be_an_id(log, name)]
     if log.time is None or not possible_ids or log.is_fraud[rows].sum() < _MIN_FRAUDS:
         return schema
-    rows = rows[boosted.thin(log.is_fraud[rows], seed, per_fraud=4, at_least=30_000)]
+    rows = rows[boosted.undersample(log.is_fraud[rows], seed, per_fraud=4, at_least=30_000)]
     residuals, importance = _fit_quick_model(log, rows, seed)
     candidates = _Candidates(LogHistory(log), rows, residuals)
 

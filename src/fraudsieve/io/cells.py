@@ -12,10 +12,7 @@ import polars as pl
 
 from fraudsieve.io import cell_rules
 from fraudsieve.io.cell_rules import Problem, RuleError
-from fraudsieve.io.tables import CellError as CellError
-from fraudsieve.io.tables import Table as Table
-from fraudsieve.io.tables import located as located
-from fraudsieve.io.tables import refuse as refuse
+from fraudsieve.io.tables import CellError, refuse
 
 _WORDING = {
     Problem.NOT_A_NUMBER: "is not a number like the others. Correct the cell, or leave it blank.",

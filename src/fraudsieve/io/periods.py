@@ -32,7 +32,7 @@ def payment_times(table: Table, clock: TimeColumn) -> pl.Series:
     return row_times
 
 
-def timed(table: Table, clock: TimeColumn) -> Table:
+def with_times(table: Table, clock: TimeColumn) -> Table:
     """Give the table with its times read."""
     return table._replace(times=payment_times(table, clock))
 
@@ -43,7 +43,7 @@ def read_between(scan: Scan, clock: TimeColumn, start: int, end: int) -> Table:
     if is_near is None:
         table = _read_stretch(scan, clock, start, end)
     else:
-        table = timed(scan.read(is_near | pl.col(clock.name).is_null()), clock)
+        table = with_times(scan.read(is_near | pl.col(clock.name).is_null()), clock)
     return table.where(payment_times(table, clock).is_between(start, end, "left"))
 
 

@@ -12,13 +12,12 @@ import polars.selectors as cs
 
 from fraudsieve.card_numbers import is_card_number
 from fraudsieve.errors import InputError
-from fraudsieve.io.folders import files_in as files_in
+from fraudsieve.io.folders import files_in
 from fraudsieve.io.forks import check_not_broken_by_fork
 from fraudsieve.io.formats import format_of, list_formats
 from fraudsieve.io.limits import MAX_CELL, check_width
-from fraudsieve.io.pandas_frames import from_pandas
-from fraudsieve.io.pandas_frames import is_pandas as is_pandas
-from fraudsieve.io.tables import Table as Table
+from fraudsieve.io.pandas_frames import from_pandas, is_pandas
+from fraudsieve.io.tables import Table
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -16,8 +16,7 @@ from fraudsieve.io import cells, time_rules
 from fraudsieve.io.cell_rules import Problem
 from fraudsieve.io.tables import refuse
 from fraudsieve.io.time_formats import EARLIEST, LATEST, compile_format
-from fraudsieve.io.time_rules import DATE_FORMATS
-from fraudsieve.io.time_rules import ISO as ISO
+from fraudsieve.io.time_rules import DATE_FORMATS, ISO
 from fraudsieve.messages import Message, Option
 
 OneOrMany = TypeVar("OneOrMany", int, pl.Series)
@@ -61,7 +60,7 @@ def read_times(frame: pl.DataFrame, clock: TimeColumn) -> pl.Series:
     return cells.apply_rule(rule, written, shortcut, {Problem.NOT_A_TIME: problem})
 
 
-def read_deadlines(frame: pl.DataFrame, clock: TimeColumn) -> pl.Series:
+def read_label_times(frame: pl.DataFrame, clock: TimeColumn) -> pl.Series:
     """Read a column of label times as the moments from which the labels are known."""
     return label_known_at(read_times(frame, clock), clock)
 

@@ -24,7 +24,7 @@ _MAX_GENUINE = 2_000_000
 logger = logging.getLogger(__name__)
 
 
-def thin(fraud: Flags, seed: int, *, per_fraud: int, at_least: int) -> Ints:
+def undersample(fraud: Flags, seed: int, *, per_fraud: int, at_least: int) -> Ints:
     """Undersample the genuine rows, which add little each, and return the positions to keep.
 
     Every fraud stays, with about `per_fraud` genuine rows for each, or `at_least` if that is more.
@@ -128,7 +128,7 @@ def _new_booster(matrix: Matrix, fraud: Flags, params: dict[str, Any]) -> "light
     if matrix.shape[1] < 10:
         params = params | {"feature_fraction": 1.0}
     # Bins drawn from all rows would be coarsest in the tails, which is where the frauds are.
-    enriched = thin(fraud, params["seed"], per_fraud=2, at_least=10_000)
+    enriched = undersample(fraud, params["seed"], per_fraud=2, at_least=10_000)
     bins = lightgbm.Dataset(matrix[enriched], fraud[enriched], params=params)
     return lightgbm.Booster(params, lightgbm.Dataset(matrix, fraud, reference=bins, params=params))
 

@@ -20,7 +20,7 @@ class Calibration(msgspec.Struct, frozen=True):
         log_odds = self.slope * margin + self.intercept
         return np.exp(-np.logaddexp(0, -log_odds))
 
-    def carried_over(self, before: Floats, after: Floats) -> "Calibration":
+    def shifted_for_refit(self, before: Floats, after: Floats) -> "Calibration":
         """Shift the line for a refitted model, from both models' margins on the same rows.
 
         The highest twentieth of the margins keeps its mean log-odds.

@@ -30,7 +30,7 @@ class Predictor(Protocol):
         """
 
 
-KINDS: dict[str, Any] = {
+PREDICTOR_TYPES: dict[str, Any] = {
     "boosted_trees": TreeEnsemble,
     "forest": Forest,
     "linear": LinearModel,
@@ -44,7 +44,7 @@ Each is a named tuple of arrays, whose field names are saved too.
 """
 
 
-class Inputs(NamedTuple):
+class InputTransform(NamedTuple):
     """Which features a predictor takes and, unless the other arrays are empty, on what scale.
 
     The scale is asinh((x - median) / spread), which tames long tails, with 0 for a blank.
@@ -57,7 +57,7 @@ class Inputs(NamedTuple):
     """The mean distance from the median, or infinity for a feature that does not vary."""
 
     @classmethod
-    def fit(cls, matrix: Matrix, columns: Ints, *, scaled: bool) -> "Inputs":
+    def fit(cls, matrix: Matrix, columns: Ints, *, scaled: bool) -> "InputTransform":
         """Choose these columns and, if they are to be `scaled`, measure each one."""
         if not scaled:
             return cls(columns, median=np.empty(0), spread=np.empty(0))
@@ -94,23 +94,23 @@ class Inputs(NamedTuple):
         )
 
 
-class Fitted(NamedTuple):
+class FittedModel(NamedTuple):
     """A predictor with its inputs, which takes the matrix of all features."""
 
-    inputs: Inputs
-    core: Predictor
+    inputs: InputTransform
+    predictor: Predictor
 
     def predict(self, matrix: Matrix) -> Floats:
         """Compute each row's margin, which is higher for rows more like fraud."""
-        return self.core.predict(self.inputs.transform(matrix))
+        return self.predictor.predict(self.inputs.transform(matrix))
 
     def contributions(self, matrix: Matrix) -> Floats:
         """Compute how far each feature raised each row's margin, with NaN for unused features."""
-        used = self.core.contributions(self.inputs.transform(matrix))
+        used = self.predictor.contributions(self.inputs.transform(matrix))
         contributions = np.full(matrix.shape, np.nan)
         contributions[:, self.inputs.columns] = used
         return contributions
 
     def is_sound(self, width: int) -> bool:
         """Tell whether it can safely score a matrix of this many features, without ever raising."""
-        return self.inputs.is_sound(width) and self.core.is_sound(len(self.inputs.columns))
+        return self.inputs.is_sound(width) and self.predictor.is_sound(len(self.inputs.columns))

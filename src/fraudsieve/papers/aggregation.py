@@ -15,7 +15,7 @@ from fraudsieve.evaluation.reproduction import Figures, Line, Reproduction, Shee
 from fraudsieve.evaluation.split import split_by_group
 from fraudsieve.features.families import FeatureGroup
 from fraudsieve.features.plan import Plan
-from fraudsieve.io.read import Table
+from fraudsieve.io.tables import Table
 from fraudsieve.messages import Message
 from fraudsieve.models import DeepClassifier
 from fraudsieve.papers.protocol import (

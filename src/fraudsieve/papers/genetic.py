@@ -12,7 +12,7 @@ from sklearn.preprocessing import MinMaxScaler
 
 from fraudsieve.durations import SECOND
 from fraudsieve.evaluation.reproduction import Figures, Line, Reproduction, Sheet
-from fraudsieve.io.read import Table
+from fraudsieve.io.tables import Table
 from fraudsieve.messages import Message
 from fraudsieve.papers.protocol import (
     QUICK_TREES,

@@ -16,7 +16,8 @@ from fraudsieve.errors import InputError
 from fraudsieve.evaluation.reproduction import Figures
 from fraudsieve.evaluation.split import Split, split_rows
 from fraudsieve.io import cells
-from fraudsieve.io.read import Table, scan_tables, stack
+from fraudsieve.io.read import scan_tables, stack
+from fraudsieve.io.tables import Table, located
 from fraudsieve.kernels import in_parallel
 from fraudsieve.models.baselines import baseline
 from fraudsieve.payments.loading import LoadedLog, load_scans
@@ -54,7 +55,7 @@ class DataSet(NamedTuple):
         if not frames:
             return None
         frame = stack(frames)
-        with cells.located(Table(f"The {self.name} data", frame)):
+        with located(Table(f"The {self.name} data", frame)):
             return frame.filter(cells.labels(frame[self.label]).is_not_null())
 
     def require(self, tables: Sequence[Table]) -> pl.DataFrame:

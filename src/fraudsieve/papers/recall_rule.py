@@ -12,7 +12,7 @@ from fraudsieve.errors import InputError
 from fraudsieve.evaluation.reproduction import Figures, Line, Reproduction, Sheet
 from fraudsieve.features import row_features
 from fraudsieve.io import cells
-from fraudsieve.io.read import Table
+from fraudsieve.io.tables import Table
 from fraudsieve.messages import Message
 from fraudsieve.models import RecallRuleClassifier
 from fraudsieve.papers.protocol import QUICK_TREES, DataSet, Parts, Run, encoded, honestly, measure

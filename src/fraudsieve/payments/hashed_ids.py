@@ -9,7 +9,7 @@ import polars as pl
 from fraudsieve.card_numbers import PAYMENT_CARD, holds_card
 from fraudsieve.errors import InputError
 from fraudsieve.io import cells
-from fraudsieve.io.read import Table
+from fraudsieve.io.tables import Table
 from fraudsieve.payments.tokens import KEY_FILE, KEY_VARIABLE, Key
 from fraudsieve.schema.exports import STATE_COLUMN, TOKEN_PREFIX, key_fingerprints
 from fraudsieve.schema.roles import Schema

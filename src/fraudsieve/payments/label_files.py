@@ -10,7 +10,8 @@ from fraudsieve.durations import NEVER
 from fraudsieve.errors import InputError
 from fraudsieve.io import cells, times
 from fraudsieve.io.periods import payment_times
-from fraudsieve.io.read import Data, Scan, Table, read_tables
+from fraudsieve.io.read import Data, Scan, read_tables
+from fraudsieve.io.tables import Table, located
 from fraudsieve.io.times import TimeColumn
 from fraudsieve.messages import Message, Option
 from fraudsieve.payments.labels import FRAUD, LabelSource
@@ -53,7 +54,7 @@ def read_label_file(
     frames = []
     notes = []
     for table in read_tables(source, "the labels", [schema.id]):
-        with cells.located(table):
+        with located(table):
             frame, note = _read_table(table, schema, payment_ids)
         frames.append(frame)
         notes.append(note)
@@ -80,7 +81,7 @@ def read_label_file_for_scans(
 
 
 def _payment_ids(table: Table, name: str) -> pl.Series:
-    with cells.located(table):
+    with located(table):
         return cells.keys(table.frame[named_column(name, table.frame.columns, Option("id"))])
 
 
@@ -124,7 +125,9 @@ def _read_table(
     date_column = find_label_time(rest, date, schema.time) if date else None
 
     label = cells.labels(frame[verdict]) if verdict else pl.lit(FRAUD, pl.Int8)
-    label_time = times.read_deadlines(frame, date_column) if date_column else pl.lit(None, pl.Int64)
+    label_time = (
+        times.read_label_times(frame, date_column) if date_column else pl.lit(None, pl.Int64)
+    )
     reports = pl.DataFrame({ID: cells.keys(frame[id_column])}).with_columns(
         label.alias(LABEL),
         label_time.alias(LABEL_TIME),

@@ -11,7 +11,8 @@ import polars as pl
 from fraudsieve import durations
 from fraudsieve.arrays import Ints
 from fraudsieve.errors import InputError
-from fraudsieve.io.read import ROW, Data, Scan, Table, scan_tables
+from fraudsieve.io.read import ROW, Data, Scan, scan_tables
+from fraudsieve.io.tables import Table
 from fraudsieve.messages import Message, Option
 from fraudsieve.payments.label_files import read_label_file
 from fraudsieve.payments.log import PART_ROWS, BaseLog, Log

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from fraudsieve.arrays import Ints
-from fraudsieve.io.read import Table
+from fraudsieve.io.tables import Table
 from fraudsieve.payments import labels, privacy
 from fraudsieve.payments.duplicates import TypedFile, count_once
 from fraudsieve.payments.entities import column_keys

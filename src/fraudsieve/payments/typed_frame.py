@@ -8,7 +8,7 @@ import polars as pl
 from fraudsieve.arrays import Ints
 from fraudsieve.durations import NEVER
 from fraudsieve.io import cells, periods, times
-from fraudsieve.io.read import Table
+from fraudsieve.io.tables import Table, located, refuse
 from fraudsieve.payments import labels
 from fraudsieve.payments.labels import LabelSource, Verdicts
 from fraudsieve.payments.log import PART_ROWS
@@ -37,11 +37,11 @@ def typed_frame(table: Table, schema: Schema, finish: Finish, *, has_reports: bo
         schema = exports.as_exported(schema, has_label_times="label_time" in table.frame)
     table.require([*schema.time_columns, *schema.columns])
     if schema.time:
-        table = periods.timed(table, schema.time)
+        table = periods.with_times(table, schema.time)
     parts = []
     for start in range(0, max(len(table.frame), 1), PART_ROWS):  # which bounds the memory taken
         part = table.part(start, PART_ROWS)
-        with cells.located(part):
+        with located(part):
             parts.append(_typed_part(part, schema, finish, has_reports))
     return pl.concat(parts)
 
@@ -79,7 +79,7 @@ def _typed_part(table: Table, schema: Schema, finish: Finish, has_reports: bool)
     }
     if schema.amount:
         problem = f"is beyond the largest amount, {MAX_AMOUNT:,.0f}."
-        cells.refuse(frame[schema.amount], typed[schema.amount].abs() > MAX_AMOUNT, problem)
+        refuse(frame[schema.amount], typed[schema.amount].abs() > MAX_AMOUNT, problem)
     time = periods.payment_times(table, schema.time) if schema.time else _filled(frame, 0, pl.Int64)
     has_ids = schema.id in frame.columns
     ids = cells.keys(frame[schema.id]) if schema.id and has_ids else _filled(frame, None, pl.String)
@@ -102,7 +102,7 @@ def _verdict_columns(
 
     label_time = _filled(frame, NEVER, pl.Int64)
     if schema.label_time and schema.label_time.name in frame:
-        written = times.read_deadlines(frame, schema.label_time).fill_null(NEVER)
+        written = times.read_label_times(frame, schema.label_time).fill_null(NEVER)
         label_time = pl.Series(labels.plausible_times(written.to_numpy(), time.to_numpy()))
     return {LABEL: label, LABEL_TIME: label_time, LABEL_SOURCE: source}
 

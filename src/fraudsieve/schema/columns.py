@@ -5,6 +5,7 @@ import polars as pl
 
 from fraudsieve.card_numbers import LONG_NUMBER
 from fraudsieve.io import cells, times
+from fraudsieve.messages import Message, Option
 from fraudsieve.schema import names
 from fraudsieve.schema.exports import key_fingerprints
 from fraudsieve.schema.left_out import LeftOut
@@ -18,7 +19,7 @@ def classify(column: pl.Series, date_format: str | None) -> Column:
     if key_fingerprints(column):
         return Column("identifier")
     if times.looks_like_dates(column):
-        remedy = f"Write it as 2024-01-31, or pass --ignore {column.name}."
+        remedy = Message("Write it as 2024-01-31, or pass ", Option("ignore", column.name), ".")
         return Column("date", times.find_format(column, remedy, date_format))
     if names.matches(column.name, names.MOMENT) and times.epoch_unit(
         cells.try_numbers(column, ".")

@@ -6,7 +6,8 @@ import polars as pl
 
 from fraudsieve.errors import InputError
 from fraudsieve.io import cells, times
-from fraudsieve.io.read import Table, stack
+from fraudsieve.io.read import stack
+from fraudsieve.io.tables import Table, located
 from fraudsieve.messages import Option
 from fraudsieve.schema import columns, exports
 from fraudsieve.schema.choices import Choices
@@ -38,7 +39,7 @@ def infer_schema(
     unfit = _unfit_beside_export(tables, frame.columns, choices)
     frame = frame.drop(name for name in unfit if name.startswith(exports.OWN_PREFIX))
     largest_file = max((table.frame for table in tables), key=len)
-    with cells.located(*tables):
+    with located(*tables):
         schema = _find_roles(frame, largest_file, hints, choices.ignored)
         for name, reason in unfit.items():
             if name != schema.id and name not in schema.label_columns:
@@ -81,7 +82,7 @@ def _find_roles(
         left_out=dict.fromkeys(ignored, LeftOut.IGNORED),
     )
     if time and schema.label_time and not hints.label_time:
-        label_times = times.read_deadlines(frame, schema.label_time)
+        label_times = times.read_label_times(frame, schema.label_time)
         if repeats_payment_time(times.read_times(frame, time), label_times):
             schema.left_out[schema.label_time.name] = LeftOut.PAYMENT_TIME
             schema.label_time = None
