@@ -17,7 +17,7 @@ from fraudsieve.durations import DAY, NEVER, SECOND
 from fraudsieve.features.families import FeatureGroup
 from fraudsieve.features.plan import Plan
 from fraudsieve.payments.log import Log
-from fraudsieve.schema.roles import Column, Schema
+from fraudsieve.schema.schema import Column, Schema
 
 DAYS = (1, 7, 30)
 DELAY = 7

@@ -31,6 +31,20 @@ class Hints:
         The payment's own id.
     label_time
         When each label became known.
+    status
+        The column that says whether a payment went through.
+    fraud_value
+        What the label, the status or a dispute's reason calls a fraud. Repeatable.
+    failed_value
+        What the status calls a payment that did not go through. Repeatable.
+    currency
+        The column of each payment's currency, or the one currency's code.
+    rates
+        A file of exchange rates, with a currency and a rate in each row. Else the ECB's are used.
+    minor_units
+        Whether amounts are in cents and the like.
+    sheet
+        The sheet to read in a workbook.
     entity
         A card, customer, merchant or device whose history counts: COL or COL+COL. Repeatable.
     ignore
@@ -50,6 +64,13 @@ class Hints:
     amount: str | None = None
     id: str | None = None
     label_time: str | None = None
+    status: str | None = None
+    fraud_value: Sequence[str] = ()
+    failed_value: Sequence[str] = ()
+    currency: str | None = None
+    rates: str | None = None
+    minor_units: bool | None = None
+    sheet: str | None = None
     entity: Sequence[str] = ()
     ignore: Sequence[str] = ()
     use: Sequence[str] = ()

@@ -15,7 +15,7 @@ from fraudsieve.features.plan import Plan
 from fraudsieve.io.tables import Table
 from fraudsieve.io.times import TimeColumn
 from fraudsieve.payments.reading import read_log
-from fraudsieve.schema.roles import Column, Schema
+from fraudsieve.schema.schema import Column, Schema
 
 GROUPS = [
     FeatureGroup("velocity", ("card",), (HOUR, DAY, 3 * DAY)),

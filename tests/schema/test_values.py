@@ -12,7 +12,7 @@ from fraudsieve.io import times
 from fraudsieve.io.tables import CellError
 from fraudsieve.io.times import TimeColumn
 from fraudsieve.schema import values
-from fraudsieve.schema.roles import Column
+from fraudsieve.schema.schema import Column
 from fraudsieve.schema.values import FieldError
 
 COLUMNS = [

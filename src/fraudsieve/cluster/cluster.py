@@ -22,7 +22,7 @@ from fraudsieve.io.atomic import replacing
 from fraudsieve.io.read import Data, scan_tables
 from fraudsieve.io.write import check_destination
 from fraudsieve.payments.loading import Findings, LoadedLog, examine, finish_loading, sample
-from fraudsieve.schema.roles import Schema
+from fraudsieve.schema.schema import Schema
 from fraudsieve.settings import Hints, as_list
 
 logger = logging.getLogger(__name__)

@@ -20,7 +20,7 @@ from fraudsieve.io.tables import Table
 from fraudsieve.payments.label_files import LabelFile, read_label_file_for_scans
 from fraudsieve.payments.log import PART_ROWS
 from fraudsieve.payments.reading import PlacedLog, read_log
-from fraudsieve.schema.roles import Schema
+from fraudsieve.schema.schema import Schema
 
 _QUANTILES = 200
 

@@ -12,7 +12,7 @@ from fraudsieve.cluster.remote_files import Period, RemoteFiles
 from fraudsieve.cluster.workers import Workers
 from fraudsieve.errors import InputError
 from fraudsieve.payments.log import BaseLog, Work
-from fraudsieve.schema.roles import Schema
+from fraudsieve.schema.schema import Schema
 
 T = TypeVar("T")
 

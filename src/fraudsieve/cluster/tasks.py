@@ -12,7 +12,7 @@ from fraudsieve.cluster.remote_files import Period, RemoteFiles
 from fraudsieve.detector import output, scoring
 from fraudsieve.detector.model import Model
 from fraudsieve.features.plan import Plan
-from fraudsieve.schema.roles import Schema
+from fraudsieve.schema.schema import Schema
 
 PeriodWork = Callable[[RemoteFiles, Period], pl.DataFrame]
 Finish = Callable[[pl.LazyFrame], pl.LazyFrame]

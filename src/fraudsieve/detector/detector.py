@@ -24,7 +24,7 @@ from fraudsieve.messages import Interface, Message, Option
 from fraudsieve.models.methods import METHODS
 from fraudsieve.payments.loading import LogLoader
 from fraudsieve.report.printable import PrintableDriftReport, PrintableSummary
-from fraudsieve.schema.roles import Schema
+from fraudsieve.schema.schema import Schema
 from fraudsieve.settings import Goal, Hints, Recipe, as_list, check_seed
 
 Folder = str | os.PathLike[str]

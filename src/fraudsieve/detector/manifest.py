@@ -21,7 +21,7 @@ from fraudsieve.features.plan import Plan
 from fraudsieve.messages import Message, Option
 from fraudsieve.models.calibration import Calibration
 from fraudsieve.models.predictor import PREDICTOR_TYPES, FittedModel, InputTransform
-from fraudsieve.schema.roles import Schema
+from fraudsieve.schema.schema import Schema
 
 Json = dict[str, Any]
 Arrays = dict[str, NDArray[Any]]

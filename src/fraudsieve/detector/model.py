@@ -15,7 +15,7 @@ from fraudsieve.features.history.coverage import Coverage
 from fraudsieve.features.plan import Plan
 from fraudsieve.features.table import FeatureTable
 from fraudsieve.payments.log import BaseLog
-from fraudsieve.schema.roles import Schema
+from fraudsieve.schema.schema import Schema
 
 
 @dataclass(frozen=True)

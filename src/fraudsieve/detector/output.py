@@ -15,7 +15,8 @@ from fraudsieve.io.read import Data, stack
 from fraudsieve.io.tables import Table
 from fraudsieve.messages import Option
 from fraudsieve.payments import privacy
-from fraudsieve.schema.roles import Schema, named_column
+from fraudsieve.schema.roles import named_column
+from fraudsieve.schema.schema import Schema
 
 POSITION = " position"
 """A working column: the row's position in the input."""

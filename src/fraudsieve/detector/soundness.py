@@ -8,7 +8,7 @@ from fraudsieve.durations import UNITS, YEAR
 from fraudsieve.features import row_features
 from fraudsieve.features.families import FAMILIES, available_in
 from fraudsieve.features.plan import Plan
-from fraudsieve.schema.roles import Schema
+from fraudsieve.schema.schema import Schema
 from fraudsieve.settings import Goal, Hints, Recipe
 
 _LONGEST = 100 * YEAR

@@ -30,7 +30,8 @@ from fraudsieve.models.methods import METHODS, TrainingSet
 from fraudsieve.models.predictor import FittedModel
 from fraudsieve.payments.loading import LoadedLog, LogLoader, load_log
 from fraudsieve.payments.log import BaseLog
-from fraudsieve.schema.roles import Schema, no_label
+from fraudsieve.schema.roles import no_label
+from fraudsieve.schema.schema import Schema
 from fraudsieve.settings import Goal, Hints, Recipe, as_list
 
 _ANCHORS = 20_000

@@ -18,7 +18,7 @@ from fraudsieve.features.families import FAMILIES
 from fraudsieve.features.table import FeatureTable
 from fraudsieve.io.times import show
 from fraudsieve.messages import Message
-from fraudsieve.schema.roles import Schema
+from fraudsieve.schema.schema import Schema
 
 _SCORE_EDGES = np.array([3, 10, 30])  # times the mean score: below that, no decision changes
 _LEAST_IMPORTANCE = 0.02

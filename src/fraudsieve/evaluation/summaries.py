@@ -20,7 +20,7 @@ from fraudsieve.evaluation.split import Split
 from fraudsieve.io.times import show
 from fraudsieve.messages import Message
 from fraudsieve.payments.log import BaseLog
-from fraudsieve.schema.roles import Schema
+from fraudsieve.schema.schema import Schema
 
 _FEW_FRAUDS = 50
 

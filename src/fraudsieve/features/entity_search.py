@@ -24,7 +24,7 @@ from fraudsieve.payments.entities import NOBODY, EntityCodes
 from fraudsieve.payments.log import PART_ROWS, BaseLog, Log
 from fraudsieve.schema.columns import could_name_entities
 from fraudsieve.schema.left_out import LeftOut
-from fraudsieve.schema.roles import Entity, Schema
+from fraudsieve.schema.schema import Entity, Schema
 
 MAX_FOUND = 14
 MAX_PARTS = 3

@@ -15,7 +15,7 @@ from fraudsieve.features.row_features import RowFeature, choose_row_features
 from fraudsieve.kernels import in_parallel
 from fraudsieve.payments.batch import Batch
 from fraudsieve.payments.log import PART_ROWS, BaseLog, Log
-from fraudsieve.schema.roles import Entity
+from fraudsieve.schema.schema import Entity
 
 _WORTH_THREADS = 2000  # payments
 

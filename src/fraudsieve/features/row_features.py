@@ -17,7 +17,7 @@ from fraudsieve.features.feature import Feature, days, money, number, share
 from fraudsieve.payments.batch import Batch
 from fraudsieve.payments.log import Log
 from fraudsieve.schema import names
-from fraudsieve.schema.roles import Schema
+from fraudsieve.schema.schema import Schema
 
 _LARGEST = 1e30  # well within 32 bits
 _SPAN_FOR_WEEKDAYS = 28 * DAY

@@ -11,7 +11,7 @@ from fraudsieve.errors import InputError
 from fraudsieve.payments import labels
 from fraudsieve.payments.row_hashes import row_hashes
 from fraudsieve.payments.typed_frame import ID, TIME, verdicts_of, with_verdicts
-from fraudsieve.schema.roles import Schema
+from fraudsieve.schema.schema import Schema
 
 
 class TypedFile(NamedTuple):

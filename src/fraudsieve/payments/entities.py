@@ -11,7 +11,7 @@ from xxhash import xxh3_64_intdigest
 
 from fraudsieve.arrays import Codes, Ints
 from fraudsieve.kernels import kernel
-from fraudsieve.schema.roles import Entity, Schema
+from fraudsieve.schema.schema import Entity, Schema
 
 NOBODY = -1
 """The key, and the code, of a blank. It shares history with no other payment."""

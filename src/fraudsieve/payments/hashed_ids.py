@@ -12,7 +12,7 @@ from fraudsieve.io import cells
 from fraudsieve.io.tables import Table
 from fraudsieve.payments.tokens import KEY_FILE, KEY_VARIABLE, Key
 from fraudsieve.schema.exports import STATE_COLUMN, TOKEN_PREFIX, key_fingerprints
-from fraudsieve.schema.roles import Schema
+from fraudsieve.schema.schema import Schema
 
 
 class Hashing(NamedTuple):

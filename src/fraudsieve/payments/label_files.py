@@ -18,7 +18,8 @@ from fraudsieve.payments.labels import FRAUD, LabelSource
 from fraudsieve.payments.typed_frame import ID, LABEL, LABEL_SOURCE, LABEL_TIME, TIME
 from fraudsieve.schema import names
 from fraudsieve.schema.exports import key_fingerprints
-from fraudsieve.schema.roles import Schema, find_label, named_column, repeats_payment_time
+from fraudsieve.schema.roles import find_label, named_column, repeats_payment_time
+from fraudsieve.schema.schema import Schema
 from fraudsieve.schema.time_columns import find_label_time
 
 _VERDICT = r"(?:\w+_)?(?:status|outcome|result|decision|resolution|confirmed)"

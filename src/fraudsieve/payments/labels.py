@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from fraudsieve.arrays import Flags, Ints
 from fraudsieve.durations import NEVER
-from fraudsieve.schema.roles import Schema
+from fraudsieve.schema.schema import Schema
 
 FRAUD = 1
 GENUINE = 0

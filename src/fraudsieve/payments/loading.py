@@ -20,7 +20,7 @@ from fraudsieve.payments.maturity import complete_rows, estimate_delay
 from fraudsieve.payments.reading import PlacedLog, read_log, read_payments, sort_into_log
 from fraudsieve.payments.refinement import refine_schema
 from fraudsieve.schema.inference import infer_schema
-from fraudsieve.schema.roles import Schema
+from fraudsieve.schema.schema import Schema
 from fraudsieve.settings import Hints
 
 AnyLog = TypeVar("AnyLog", bound=BaseLog, covariant=True)

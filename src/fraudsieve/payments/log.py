@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fraudsieve.arrays import Flags, Floats, Ints
 from fraudsieve.payments import labels
-from fraudsieve.schema.roles import Schema
+from fraudsieve.schema.schema import Schema
 
 PART_ROWS = 2_000_000
 """Up to this many payments are not worth cutting into parts, or sampling."""

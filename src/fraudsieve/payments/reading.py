@@ -30,7 +30,7 @@ from fraudsieve.payments.typed_frame import (
     verdicts_of,
     with_verdicts,
 )
-from fraudsieve.schema.roles import Column, Schema
+from fraudsieve.schema.schema import Column, Schema
 
 
 class Payments(NamedTuple):

@@ -9,7 +9,7 @@ from fraudsieve.payments.log import Log
 from fraudsieve.schema import names
 from fraudsieve.schema.choices import Choices
 from fraudsieve.schema.left_out import LeftOut
-from fraudsieve.schema.roles import Schema
+from fraudsieve.schema.schema import Schema
 
 
 def refine_schema(log: Log, choices: Choices) -> tuple[Schema, list[Message]]:

@@ -13,7 +13,7 @@ from fraudsieve.payments import labels
 from fraudsieve.payments.labels import LabelSource, Verdicts
 from fraudsieve.payments.log import PART_ROWS
 from fraudsieve.schema import exports
-from fraudsieve.schema.roles import Schema
+from fraudsieve.schema.schema import Schema
 from fraudsieve.schema.values import read_column
 
 MAX_AMOUNT = 1e12  # sums are kept in 64 bits, in ten-thousandths

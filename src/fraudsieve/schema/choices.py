@@ -6,7 +6,8 @@ from typing import NamedTuple
 from fraudsieve.errors import InputError
 from fraudsieve.messages import Option
 from fraudsieve.schema.left_out import LeftOut
-from fraudsieve.schema.roles import Entity, Schema, named_column, resolve
+from fraudsieve.schema.roles import named_column, resolve
+from fraudsieve.schema.schema import Entity, Schema
 from fraudsieve.settings import Hints, as_list
 
 

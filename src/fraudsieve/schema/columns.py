@@ -9,7 +9,7 @@ from fraudsieve.messages import Message, Option
 from fraudsieve.schema import names
 from fraudsieve.schema.exports import key_fingerprints
 from fraudsieve.schema.left_out import LeftOut
-from fraudsieve.schema.roles import Column
+from fraudsieve.schema.schema import Column
 
 _FEW_VALUES = 20
 

@@ -4,7 +4,7 @@ import msgspec
 import polars as pl
 
 from fraudsieve.io.times import TimeColumn
-from fraudsieve.schema.roles import Column, Schema
+from fraudsieve.schema.schema import Column, Schema
 
 OWN_PREFIX = "fraudsieve_"
 """How the columns start that an export has besides the payments' own."""

@@ -12,14 +12,8 @@ from fraudsieve.messages import Option
 from fraudsieve.schema import columns, exports
 from fraudsieve.schema.choices import Choices
 from fraudsieve.schema.left_out import LeftOut
-from fraudsieve.schema.roles import (
-    Column,
-    Schema,
-    find_amount,
-    find_id,
-    find_label,
-    repeats_payment_time,
-)
+from fraudsieve.schema.roles import find_amount, find_id, find_label, repeats_payment_time
+from fraudsieve.schema.schema import Column, Schema
 from fraudsieve.schema.time_columns import find_label_time, find_time
 from fraudsieve.settings import Hints
 

@@ -1,104 +1,19 @@
-"""The roles of a log's columns, and finding the label, the amount and the id."""
+"""Finding the columns that options name, and those that hold the label, the amount and the id."""
 
 import difflib
 from collections.abc import Sequence
-from typing import Literal
 
-import msgspec
 import polars as pl
 
 from fraudsieve.card_numbers import is_card_number
 from fraudsieve.durations import DAY, MINUTE
 from fraudsieve.errors import InputError
 from fraudsieve.io import cells
-from fraudsieve.io.times import TimeColumn
 from fraudsieve.messages import Option
 from fraudsieve.schema import names
-from fraudsieve.schema.left_out import LeftOut
-
-Entity = tuple[str, ...]
-"""The columns whose values, taken together, name one card, merchant or other entity."""
+from fraudsieve.schema.schema import Entity
 
 _COLUMNS_LISTED = 40
-
-
-class Column(msgspec.Struct, frozen=True, omit_defaults=True):
-    """How a column is read. `format` is a number's decimal mark, or a date's format."""
-
-    kind: Literal["number", "category", "identifier", "date", "text"]
-    format: str | None = None
-
-
-class Schema(msgspec.Struct, kw_only=True):
-    """Everything that is needed to read a log the same way again."""
-
-    label: str | None = None
-    time: TimeColumn | None = None
-    amount: str | None = None
-    id: str | None = None
-    label_time: TimeColumn | None = None
-    delay: int = 7 * DAY
-    delay_source: Literal["given", "estimated", "assumed"] = "assumed"
-    dated_chargebacks: bool = False
-    """Whether labels came in a file of their own that said when."""
-    entities: list[Entity] = []
-    payer: Entity | None = None
-    """The entity that pays: the card, else the customer or account."""
-    place: tuple[str, str] | None = None
-    """The latitude and longitude at which the payment was made."""
-    columns: dict[str, Column] = {}
-    """The columns that are read, besides the label, the times and the id."""
-    left_out: dict[str, LeftOut] = {}
-    """Why a column is not fed to the model as it stands. Entities may still use it."""
-
-    @property
-    def time_columns(self) -> tuple[str, ...]:
-        return self.time.columns if self.time else ()
-
-    @property
-    def label_columns(self) -> tuple[str, ...]:
-        """The label and its time, as far as the log has them."""
-        label = (self.label,) if self.label else ()
-        return label + (self.label_time.columns if self.label_time else ())
-
-    @property
-    def has_label_times(self) -> bool:
-        """Whether the training log said when its labels came."""
-        return bool(self.label_time) or self.dated_chargebacks or self.delay_source == "estimated"
-
-    @property
-    def ids(self) -> list[str]:
-        """The columns that name cards, merchants and the like, whether or not they are read."""
-        unfed = {name for name, reason in self.left_out.items() if reason is LeftOut.IDENTIFIER}
-        read = {name for name, column in self.columns.items() if column.kind == "identifier"}
-        return sorted(unfed | read)
-
-    @property
-    def names(self) -> list[str]:
-        """The names of all columns that the training log had."""
-        payment_id = [self.id] if self.id else []
-        return [*payment_id, *self.time_columns, *self.label_columns, *self.columns, *self.left_out]
-
-    def as_hints(self) -> dict[str, str | None]:
-        """Write the settings that give another log the same roles."""
-        time = self.time
-        return {
-            "label": self.label,
-            "time": time.name if time else None,
-            "time_unit": time.unit if time else None,
-            "time_format": time.format if time else None,
-            "amount": self.amount,
-            "id": self.id,
-            "label_time": self.label_time.name if self.label_time else None,
-        }
-
-    def inputs(self, *kinds: str) -> list[str]:
-        """List the columns of these kinds that the model is fed."""
-        return [
-            name
-            for name, column in self.columns.items()
-            if column.kind in kinds and name not in self.left_out
-        ]
 
 
 def named_column(name: str, columns: Sequence[str], option: str | Option) -> str:

@@ -16,7 +16,7 @@ import polars as pl
 from fraudsieve.io import cell_rules, cells, time_rules, times
 from fraudsieve.io.cell_rules import Problem, RuleError
 from fraudsieve.io.times import TimeColumn
-from fraudsieve.schema.roles import Column
+from fraudsieve.schema.schema import Column
 
 MAX_TEXT = 1000  # characters in one field
 _MAX_INTEGER = 10**38

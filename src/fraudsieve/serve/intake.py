@@ -14,7 +14,7 @@ from fraudsieve.payments.tokens import Key
 from fraudsieve.payments.typed_frame import MAX_AMOUNT
 from fraudsieve.schema import values
 from fraudsieve.schema.left_out import LeftOut
-from fraudsieve.schema.roles import Column, Schema
+from fraudsieve.schema.schema import Column, Schema
 from fraudsieve.schema.values import FieldError
 from fraudsieve.serve.refusals import RequestError, in_field
 

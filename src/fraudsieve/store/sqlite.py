@@ -18,7 +18,7 @@ from fraudsieve.errors import InputError
 from fraudsieve.io.atomic import replacing
 from fraudsieve.kernels import batches
 from fraudsieve.payments.tokens import KEY_FILE, KEY_VARIABLE, Key
-from fraudsieve.schema.roles import Column
+from fraudsieve.schema.schema import Column
 from fraudsieve.serve.intake import StateSchema
 
 FORMAT = 1

@@ -20,7 +20,7 @@ from fraudsieve.features.families import (
 from fraudsieve.features.feature import Feature
 from fraudsieve.features.history.interface import History, Series
 from fraudsieve.schema import names
-from fraudsieve.schema.roles import Entity, Schema
+from fraudsieve.schema.schema import Entity, Schema
 
 Windows = tuple[int, ...]
 """Durations, from the shortest to the longest."""

@@ -7,7 +7,7 @@ from fraudsieve.durations import DAY, HOUR, spell
 from fraudsieve.features.families.circular_stats import STEPS, angles
 from fraudsieve.features.feature import Feature, last
 from fraudsieve.features.history.interface import History, Numbers
-from fraudsieve.schema.roles import Schema
+from fraudsieve.schema.schema import Schema
 
 
 def features(noun: str, windows: tuple[int, ...]) -> list[Feature]:

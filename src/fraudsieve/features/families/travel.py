@@ -7,7 +7,7 @@ from fraudsieve.durations import HOUR, MINUTE
 from fraudsieve.features.families.circular_stats import STEPS, angles
 from fraudsieve.features.feature import Feature
 from fraudsieve.features.history.interface import History, Numbers
-from fraudsieve.schema.roles import Schema
+from fraudsieve.schema.schema import Schema
 
 EARTH_RADIUS_KM = 6371.0
 

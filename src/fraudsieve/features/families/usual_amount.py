@@ -17,7 +17,7 @@ from fraudsieve.features.history.timeline import (
     seek,
 )
 from fraudsieve.kernels import kernel
-from fraudsieve.schema.roles import Schema
+from fraudsieve.schema.schema import Schema
 
 UNUSUAL = 2.5  # times the usual amount
 _LOG_STEPS = 2.0**30

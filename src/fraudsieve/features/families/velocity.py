@@ -8,7 +8,7 @@ from fraudsieve.features.feature import Feature, counted, days, last, money, tim
 from fraudsieve.features.history.interface import History, Numbers
 from fraudsieve.features.history.timeline import MONEY, Timeline, mean, seek
 from fraudsieve.kernels import kernel
-from fraudsieve.schema.roles import Schema
+from fraudsieve.schema.schema import Schema
 
 
 def features(noun: str, windows: tuple[int, ...]) -> list[Feature]:

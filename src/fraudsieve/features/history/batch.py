@@ -9,7 +9,7 @@ from fraudsieve.features.history.interface import FraudFilter, Histories, Histor
 from fraudsieve.features.history.timeline import Frauds, Timeline, arrange, chain, pieces, totals
 from fraudsieve.payments.entities import NOBODY, EntityCodes
 from fraudsieve.payments.log import Log
-from fraudsieve.schema.roles import Entity
+from fraudsieve.schema.schema import Entity
 
 _PIECE = 250_000  # payments that a family works on at once, which bounds the memory it takes
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 from fraudsieve.arrays import Flags, Floats, Ints
 from fraudsieve.features.history.timeline import Frauds, Timeline
 from fraudsieve.payments.batch import Numbers as Numbers
-from fraudsieve.schema.roles import Entity, Schema
+from fraudsieve.schema.schema import Entity, Schema
 
 Series = Callable[[Numbers, Schema], list[Floats]]
 """Values of each payment that a family sums over windows, in fixed-point steps."""

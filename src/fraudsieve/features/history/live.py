@@ -17,7 +17,7 @@ from fraudsieve.features.history.timeline import Frauds, Timeline
 from fraudsieve.features.plan import Plan
 from fraudsieve.kernels import in_parallel
 from fraudsieve.payments.entities import entity_keys, value_keys
-from fraudsieve.schema.roles import Entity, Schema
+from fraudsieve.schema.schema import Entity, Schema
 
 LATENESS = 14 * DAY
 """How much more than the look-back is kept, for payments that come late."""
