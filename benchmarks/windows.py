@@ -54,6 +54,7 @@ def with_fraudsieve(frame: pl.DataFrame) -> list[np.ndarray]:
         amount=frame["amount"].to_numpy(),
         label=frame["fraud"].to_numpy().astype(np.int8),
         label_time=np.full(len(frame), NEVER),
+        failed=np.zeros(len(frame), bool),
         frame=frame.select(pl.col("card", "terminal").cast(pl.Int64), "amount"),
     )
     matrix = plan.compute_in_log(log, np.arange(len(frame)))

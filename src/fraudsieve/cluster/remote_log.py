@@ -27,8 +27,8 @@ class RemoteLog(BaseLog):
     @classmethod
     def of(cls, files: RemoteFiles, workers: Workers) -> "RemoteLog":
         parts = workers.map(partial(_base_columns, files), files.periods(workers.count))
-        time, amount, label, label_time = map(np.concatenate, zip(*parts, strict=True))
-        return cls(files.schema, time, amount, label, label_time, files, workers)
+        time, amount, label, label_time, failed = map(np.concatenate, zip(*parts, strict=True))
+        return cls(files.schema, time, amount, label, label_time, failed, files, workers)
 
     def parts(self, rows: Ints, most: int) -> list[Ints]:
         """Cut the rows as any log does, but so that every worker gets some."""
@@ -56,7 +56,7 @@ class _Stretch(NamedTuple):
 
 def _base_columns(files: RemoteFiles, period: Period) -> tuple[object, ...]:
     log = files.read_log(files.tables(period)).log
-    return log.time, log.amount, log.label, log.label_time
+    return log.time, log.amount, log.label, log.label_time, log.failed
 
 
 def _work_on_stretch(files: RemoteFiles, schema: Schema, work: Work[T], stretch: _Stretch) -> T:

@@ -10,7 +10,7 @@ from fraudsieve.arrays import Ints
 from fraudsieve.errors import InputError
 from fraudsieve.payments import labels
 from fraudsieve.payments.row_hashes import row_hashes
-from fraudsieve.payments.typed_frame import ID, TIME, verdicts_of, with_verdicts
+from fraudsieve.payments.typed_frame import FAILED, ID, TIME, verdicts_of, with_verdicts
 from fraudsieve.schema.schema import Schema
 
 
@@ -53,6 +53,8 @@ def count_once(files: Sequence[TypedFile], schema: Schema) -> tuple[pl.DataFrame
         )
     verdicts = verdicts_of(frame[copies], payment=kept_row[copies], recency=reach)
     frame = with_verdicts(frame, labels.standing(verdicts))
+    failed_rows = kept_row[frame[FAILED].to_numpy()]  # one copy may be from before the outcome
+    frame = frame.with_columns(frame[FAILED].clone().scatter(failed_rows, True))
     is_kept = kept_row == np.arange(len(frame))
     return frame.filter(is_kept), (np.cumsum(is_kept) - 1)[kept_row]
 

@@ -38,6 +38,8 @@ class BaseLog(ABC):
     """1 for fraud, 0 for genuine and -1 for unknown."""
     label_time: Ints
     """When the label became known, or NEVER if the log does not say."""
+    failed: Flags
+    """Which payments did not go through."""
 
     def __len__(self) -> int:
         return len(self.label)
@@ -53,6 +55,16 @@ class BaseLog(ABC):
     @cached_property
     def is_labelled(self) -> Flags:
         return np.asarray(self.label != labels.UNKNOWN)
+
+    @cached_property
+    def is_example(self) -> Flags:
+        """The payments that may be learnt from and judged.
+
+        A failed payment can never be disputed, so that it is not known as fraud says nothing.
+        """
+        if self.schema.failed_are_labelled:
+            return self.is_labelled
+        return np.asarray(self.is_labelled & ~self.failed)
 
     def with_schema(self, schema: Schema) -> Self:
         """Take the same payments with other entities or another delay."""
@@ -98,6 +110,7 @@ class Log(BaseLog):
             amount=self.amount[rows],
             label=self.label[rows],
             label_time=self.label_time[rows],
+            failed=self.failed[rows],
             frame=self.frame[rows] if self.frame.width else self.frame,
         )
 

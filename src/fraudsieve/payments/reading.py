@@ -21,6 +21,7 @@ from fraudsieve.payments.log import Log, column_as_floats
 from fraudsieve.payments.row_hashes import row_hashes
 from fraudsieve.payments.tokens import Key
 from fraudsieve.payments.typed_frame import (
+    FAILED,
     ID,
     LABEL,
     LABEL_TIME,
@@ -113,6 +114,7 @@ def sort_into_log(payments: Payments, schema: Schema) -> PlacedLog:
         amount=column_as_floats(columns, schema.amount, len(order)),
         label=frame[LABEL].gather(order).to_numpy(),
         label_time=frame[LABEL_TIME].gather(order).to_numpy(),
+        failed=frame[FAILED].gather(order).to_numpy(),
         frame=columns,
     )
     return PlacedLog(log, rank if payments.places is None else rank[payments.places])

@@ -24,6 +24,7 @@ TIME = " time"
 LABEL = " label"
 LABEL_TIME = " label time"
 LABEL_SOURCE = " label source"
+FAILED = " failed"
 
 Finish = Callable[[pl.Series], pl.Series]
 
@@ -84,7 +85,9 @@ def _typed_part(table: Table, schema: Schema, finish: Finish, has_reports: bool)
     has_ids = schema.id in frame.columns
     ids = cells.keys(frame[schema.id]) if schema.id and has_ids else _filled(frame, None, pl.String)
     verdicts = _verdict_columns(frame, time, schema, has_reports)
-    return pl.DataFrame({**typed, TIME: time, ID: ids, **verdicts})
+    return pl.DataFrame(
+        {**typed, TIME: time, ID: ids, FAILED: _filled(frame, False, pl.Boolean), **verdicts}
+    )
 
 
 def _verdict_columns(
