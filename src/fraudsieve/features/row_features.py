@@ -86,9 +86,9 @@ def choose_row_features(log: Log, rows: Ints, span: int | None) -> list[RowFeatu
 
 def _balance_features(schema: Schema) -> list[RowFeature]:
     numbers = schema.inputs("number")
-    new_balances = names.matching(numbers, names.NEW_BALANCE)
+    new_balances = names.matching(numbers, "new_balance")
     features = []
-    for old in names.matching(numbers, names.OLD_BALANCE):
+    for old in names.matching(numbers, "old_balance"):
         for new in difflib.get_close_matches(old, new_balances, n=1, cutoff=0):
             features.append(RowFeature("change", (old, new)))
         if schema.amount:

@@ -22,7 +22,6 @@ from fraudsieve.schema.roles import find_label, named_column, repeats_payment_ti
 from fraudsieve.schema.schema import Schema
 from fraudsieve.schema.time_columns import find_label_time
 
-_VERDICT = r"(?:\w+_)?(?:status|outcome|result|decision|resolution|confirmed)"
 _LABELS = Option("labels")
 
 
@@ -142,7 +141,7 @@ def _find_id(table: Table, schema: Schema, payment_ids: pl.Series) -> str:
     """Find the column of the payments' ids. A dispute may have an id of its own beside it."""
     frame = table.frame
     candidates = [name for name in frame.columns if name == schema.id]
-    candidates += names.matching(frame.columns, f"{names.PAYMENT_ID}|{names.IDENTIFIER}")
+    candidates += names.matching(frame.columns, "payment_id", "identifier")
     if not candidates:
         raise InputError(f"{table.name} needs a header row with the column {schema.id!r}.")
 
@@ -158,7 +157,7 @@ def _find_verdict(file: str, frame: pl.DataFrame, schema: Schema) -> str | None:
         return schema.label
     if label := find_label(frame, None):
         return label
-    if named := names.matching(frame.columns, _VERDICT):
+    if named := names.matching(frame.columns, "verdict"):
         return named[0]
     for column in frame:
         parsed = cells.try_labels(column)
@@ -176,10 +175,10 @@ def _find_date(file: str, frame: pl.DataFrame, schema: Schema) -> str | None:
     dated = [
         name
         for name in frame.columns
-        if times.looks_like_dates(frame[name]) or names.matches(name, "time|date|timestamp|created")
+        if times.looks_like_dates(frame[name]) or names.matches(name, "time")
     ]
     not_the_payments = [name for name in dated if name not in schema.time.columns]
-    candidates = names.matching(frame.columns, names.LABEL_TIME) or not_the_payments or dated[:1]
+    candidates = names.matching(frame.columns, "label_time") or not_the_payments or dated[:1]
     if len(candidates) > 1:
         options = " or ".join(map(repr, candidates))
         raise InputError(f"{file}: the label's date could be {options}. Keep only one.")

@@ -47,7 +47,7 @@ def find_doubts(log: Log) -> list[Message]:
         column = sample.frame[name]
         if log.schema.columns[name].kind == "date":  # the model sees a date as an age
             column = column - pl.Series(sample.time)
-        if names.matches(name, names.AFTERWARDS):
+        if names.matches(name, "afterwards"):
             doubt = "may exist only after authorisation"
         elif (auc := _auc_alone(column, sample.is_fraud)) > _STRONG_AUC:
             doubt = f"alone ranks frauds very well (ROC AUC {auc:.2f})"
@@ -85,7 +85,7 @@ def _gives_label_away(column: pl.Series, fraud: Flags) -> LeftOut | None:
 def _date_leak(log: Log, dates: pl.Series) -> LeftOut | None:
     age = (pl.Series(log.time) - dates).to_numpy()
     is_filled = ~np.isnan(age)
-    if not names.matches(dates.name, names.EXPIRY):
+    if not names.matches(dates.name, "expiry"):
         for label in (labels.UNKNOWN, labels.GENUINE, labels.FRAUD):
             is_later = age[is_filled & (log.label == label)] < -MINUTE
             if is_later.sum() > 0.1 * len(is_later):

@@ -43,7 +43,7 @@ def _name_entities(schema: Schema, log: Log, choices: Choices) -> None:
         noun = names.entity_noun(name)
         if noun and (column.kind == "identifier" or name in choices.used):
             nouns[name] = noun
-    named = sorted(nouns, key=lambda name: list(names.ENTITIES).index(nouns[name]))
+    named = sorted(nouns, key=lambda name: [m.value for m in names.ENTITIES].index(nouns[name]))
     recurring = [(name,) for name in named if _recurs(log, name)]
     schema.entities = list(dict.fromkeys(choices.entities + recurring))
 

@@ -21,13 +21,11 @@ def classify(column: pl.Series, date_format: str | None) -> Column:
     if times.looks_like_dates(column):
         remedy = Message("Write it as 2024-01-31, or pass ", Option("ignore", column.name), ".")
         return Column("date", times.find_format(column, remedy, date_format))
-    if names.matches(column.name, names.MOMENT) and times.epoch_unit(
-        cells.try_numbers(column, ".")
-    ):
+    if names.matches(column.name, "moment") and times.epoch_unit(cells.try_numbers(column, ".")):
         return Column("date")
     if _is_named_identifier(column) or holds_long_numbers(column) or _is_serial(column):
         return Column("identifier")
-    if names.matches(column.name, f"{names.CODE}|{names.IDENTIFIER}"):
+    if names.matches(column.name, "code", "identifier"):
         return Column("category")
     return as_value(column)
 
@@ -52,15 +50,15 @@ def as_value(column: pl.Series) -> Column:
 def reason_to_drop(column: pl.Series) -> LeftOut | None:
     """Why the column should be neither an input nor part of an entity, if it should not."""
     name = column.name
-    if names.matches(name, names.PROTECTED):
+    if names.matches(name, "protected_trait"):
         return LeftOut.PROTECTED_TRAIT
-    if names.matches(name, names.SECRET):
+    if names.matches(name, "secret") or name.lower() in ("cvv", "cvc"):
         return LeftOut.SECRET
-    if names.matches(name, names.ROW_INDEX):
+    if names.matches(name, "row_index"):
         return LeftOut.ROW_INDEX
-    if names.matches(name, names.CALENDAR):
+    if names.matches(name, "calendar"):
         return LeftOut.ABSOLUTE_TIME
-    personal = names.matches(name, f"{names.PERSON}|{names.STREET}")
+    personal = names.matches(name, "person", "street_address")
     if personal and as_value(column).kind != "number":
         return LeftOut.NAME_OR_ADDRESS
     if cells.text(column.unique().head(20)).n_unique() <= 1:
@@ -101,7 +99,7 @@ def could_name_entities(column: pl.Series) -> bool:
 
 def _is_named_identifier(column: pl.Series) -> bool:
     noun = names.entity_noun(column.name)
-    suffixed = names.matches(column.name, names.IDENTIFIER)
+    suffixed = names.matches(column.name, "identifier")
     if noun and suffixed:
         return True
     if not (noun or suffixed):

@@ -50,7 +50,7 @@ def find_label(frame: pl.DataFrame, given: str | None) -> str | None:
     """Find the column that says which payments were fraud."""
     if given is not None:
         return named_column(given, frame.columns, Option("label"))
-    named = names.matching(frame.columns, names.LABEL, unless=names.NOT_LABEL)
+    named = names.matching(frame.columns, "label")
     named = named or [name for name in frame.columns if _says_fraud(frame[name])]
     parsed = {name: cells.try_labels(frame[name]) for name in sorted(named, key=_label_rank)}
     filled = {name: cells.text(frame[name]).count() for name in parsed}
@@ -76,10 +76,10 @@ def find_amount(frame: pl.DataFrame, given: str | None) -> str | None:
     """Find the column of the payments' amounts."""
     if given is not None:
         return named_column(given, frame.columns, Option("amount"))
-    candidates = names.matching(frame.columns, names.AMOUNT)
-    candidates = names.matching(candidates, "amount") or candidates
+    candidates = names.matching(frame.columns, "amount")
+    candidates = names.matching(candidates, "plain_amount") or candidates
     if not candidates:
-        loose = names.matching(frame.columns, names.LOOSE_AMOUNT, unless=names.NOT_AMOUNT)
+        loose = names.matching(frame.columns, "loose_amount")
         candidates = [name for name in loose if cells.looks_numeric(frame[name])]
     return only(candidates, "amount", Option("amount")) if candidates else None
 
@@ -94,7 +94,7 @@ def find_id(one_file: pl.DataFrame, given: str | None) -> str | None:
         return name
     distinct = {
         name: one_file[name].n_unique()
-        for name in sorted(names.matching(one_file.columns, names.PAYMENT_ID), reverse=True)
+        for name in sorted(names.matching(one_file.columns, "payment_id"), reverse=True)
     }
     candidates = [
         name

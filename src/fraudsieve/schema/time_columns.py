@@ -18,6 +18,7 @@ _KNOWN_UNITS = {
     ("TransactionDT", "TransactionAmt"): "s",
     ("step", "nameOrig", "oldbalanceOrg"): "h",
 }
+_NAMED_UNITS = {"s": "in_seconds", "ms": "in_milliseconds", "h": "in_hours", "d": "in_days"}
 _ASK_FOR_FORMAT = Message("Pass ", Option("time_format"), ".")
 
 
@@ -56,7 +57,7 @@ def find_label_time(
                 option, " needs the payments' time too. Name it with ", Option("time"), "."
             )
     else:
-        named = names.matching(frame.columns, names.LABEL_TIME)
+        named = names.matching(frame.columns, "label_time")
         candidates = [name for name in named if _could_hold_times(frame[name])]
     if time is None or not candidates:
         return None
@@ -72,8 +73,8 @@ def find_label_time(
 def _dated_columns(frame: pl.DataFrame) -> tuple[str, ...]:
     """Find the date that is the payment's own, with its time of day if that stands apart."""
     dated = [name for name in frame.columns if _is_dated(frame[name])]
-    dated = names.matching(dated, r"\w*", unless=f"{names.OTHER_DATE}|{names.LABEL_TIME}")
-    dated = names.matching(dated, names.TIME) or dated
+    dated = names.not_matching(dated, "other_date", "label_time")
+    dated = names.matching(dated, "time") or dated
     timed = [name for name in dated if _has_time_of_day(frame[name])]
     if timed:
         return (only(timed, "time", Option("time")),)
@@ -88,13 +89,13 @@ def _dated_columns(frame: pl.DataFrame) -> tuple[str, ...]:
 
 def _time_of_day_columns(frame: pl.DataFrame) -> tuple[str, ...]:
     """Find the column with the time of day, or else those with the hour and the minute."""
-    named = names.matching(frame.columns, names.TIME)
+    named = names.matching(frame.columns, "time")
     candidates = [name for name in frame.columns if _is_time_of_day(frame[name])]
     candidates += [name for name in named if _is_packed_time_of_day(frame[name])]
     if candidates:
-        candidates = names.matching(candidates, names.TIME) or candidates
+        candidates = names.matching(candidates, "time") or candidates
         return (only(candidates, "time of day", Option("time")),)
-    hours = names.matching(frame.columns, names.HOUR)
+    hours = names.matching(frame.columns, "hour")
     if hours:
         return (hours[0], *names.matching(frame.columns, "minute"))
     return ()
@@ -102,11 +103,10 @@ def _time_of_day_columns(frame: pl.DataFrame) -> tuple[str, ...]:
 
 def _counted_columns(frame: pl.DataFrame) -> tuple[str, ...]:
     """Find the finest column of numbers that is named like a time, or else runs like one."""
-    units = "|".join(names.TIME_UNITS.values())
-    named = names.matching(frame.columns, f"(?:{names.TIME})(?:_(?:{units}))?", names.CALENDAR)
+    named = names.not_matching(names.matching(frame.columns, "counted_time"), "calendar")
     candidates = [name for name in named if cells.looks_numeric(frame[name])]
     if not candidates:
-        not_ids = names.matching(frame.columns, r"\w*", f"{names.IDENTIFIER}|{names.PAYMENT_ID}")
+        not_ids = names.not_matching(frame.columns, "identifier", "payment_id")
         candidates = [name for name in not_ids if _runs_like_epoch_times(frame[name])]
     if not candidates:
         return ()
@@ -137,8 +137,8 @@ def _find_unit(frame: pl.DataFrame, column: pl.Series, hints: Hints) -> str:
 
 def _stated_unit(frame: pl.DataFrame, column: pl.Series) -> str | None:
     """Find the unit that the column's name gives, or that of a well-known data set."""
-    for unit, pattern in names.TIME_UNITS.items():
-        if names.matches(column.name, rf"\w+_(?:{pattern})"):
+    for unit, entry in _NAMED_UNITS.items():
+        if names.matches(column.name, entry):
             return unit
     for layout, unit in _KNOWN_UNITS.items():
         if column.name == layout[0] and set(layout) <= set(frame.columns):
@@ -163,7 +163,7 @@ def _is_dated(column: pl.Series) -> bool:
     """
     if times.looks_like_dates(column):
         return True
-    if not names.matches(column.name, names.TIME) or column.count() == 0:
+    if not names.matches(column.name, "time") or column.count() == 0:
         return False
     if cells.looks_numeric(column):
         return _is_compact_date(column)

@@ -1,0 +1,108 @@
+"""Cutting text into words, and matching those against the patterns of the vocabulary's files."""
+
+import re
+import tomllib
+import unicodedata
+from functools import cache, lru_cache
+from importlib import resources
+from typing import Any
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+")
+_SHAPES = {"WORD": r"\w+", "DIGITS": r"\d+", "THREE_LETTERS": "[a-z]{3}"}
+_LINKS = ("", "s", "n")  # as in Zahlung-s-datum and Karte-n-inhaber
+_LONGEST_GLUED = 40
+_SHORTEST_AFFIX = 4
+_SHORTEST_REST = 3
+
+
+@cache
+def load(file: str) -> dict[str, Any]:
+    """Read one of the vocabulary's files."""
+    return tomllib.loads(resources.files(__package__).joinpath(file).read_text("utf-8"))
+
+
+def plain_words(text: str) -> list[str]:
+    """Cut text into words in lower case and without accents.
+
+    >>> plain_words("TransactionDT"), plain_words("Não pago")
+    (['transaction', 'dt'], ['nao', 'pago'])
+    """
+    decomposed = unicodedata.normalize("NFKD", text.replace("ß", "ss"))
+    bare = "".join(letter for letter in decomposed if not unicodedata.combining(letter))
+    return [word.lower() for word in _WORD.findall(bare)]
+
+
+@lru_cache(maxsize=10_000)
+def words(name: str) -> tuple[str, ...]:
+    """Cut a column's name into words, also where they are glued, and drop the fillers.
+
+    >>> words("creationdate"), words("Karteninhaber"), words("número de tarjeta")
+    (('creation', 'date'), ('karte', 'inhaber'), ('numero', 'tarjeta'))
+    """
+    parts = [part for word in plain_words(name) for part in _unglued(word)]
+    fillers = word_class("FILLER")
+    return tuple([part for part in parts if part not in fillers] or parts)
+
+
+def word_class(name: str) -> list[str]:
+    """List the words and phrases of a class in `words.toml`."""
+    return list(load("words.toml")[name].split())
+
+
+def compile_patterns(patterns: list[str]) -> re.Pattern[str]:
+    """Turn patterns as in `names.toml` into one expression over words that each end in a space."""
+    expressions = ["".join(map(_expression, pattern.split())) for pattern in patterns]
+    return re.compile("|".join(expressions) if patterns else "(?!)")
+
+
+def _expression(term: str) -> str:
+    if term == "...":
+        return r"(?:\w+ )*"
+    choices = term.rstrip("?*")
+    repetition = term.removeprefix(choices)
+    phrases = []
+    for choice in choices.split("|"):
+        if choice in _SHAPES:
+            phrases.append(_SHAPES[choice])
+        else:
+            phrases += word_class(choice) if choice.isupper() else [choice]
+    return f"(?:(?:{'|'.join(phrases).replace('_', ' ')}) ){repetition}"
+
+
+@cache
+def _known_words() -> frozenset[str]:
+    classes = load("words.toml")
+    text = " ".join(phrases for name, phrases in classes.items() if name != "FILLER")
+    for entry in load("names.toml").values():
+        text += " " + " ".join(entry["like"] + entry.get("unless", []))
+    return frozenset(re.findall("[a-z]{2,}", text))
+
+
+def _unglued(word: str) -> tuple[str, ...]:
+    """Cut a word into known ones, or else cut a long known word off either end."""
+    if len(word) > _LONGEST_GLUED:
+        return (word,)
+    if parts := _cover(word):
+        return parts
+    for length in range(len(word) - _SHORTEST_REST, _SHORTEST_AFFIX - 1, -1):
+        if word[-length:] in _known_words():
+            return (*_unglued(word[:-length]), word[-length:])
+        if word[:length] in _known_words():
+            return (word[:length], *_unglued(word[length:]))
+    return (word,)
+
+
+@lru_cache(maxsize=10_000)
+def _cover(word: str) -> tuple[str, ...]:
+    """Find known words that make up all of this one, with the longest first."""
+    if word in _known_words():
+        return (word,)
+    for length in range(len(word) - 2, 1, -1):
+        head = word[:length]
+        if head not in _known_words():
+            continue
+        links = _LINKS if length >= _SHORTEST_AFFIX else ("",)
+        for link in links:
+            if word.startswith(link, length) and (tail := _cover(word[length + len(link) :])):
+                return (head, *tail)
+    return ()
