@@ -1,15 +1,44 @@
-"""Recognising and masking card numbers in text."""
+"""Recognising and masking card numbers, and email addresses, in text."""
 
 import re
 
 LONG_NUMBER = r"\d{4,}(?:[ .-]\d{3,}){2,}|\d{11,}"
 
+_GAP = r"[^\dA-Za-z]{1,3}"
+_SPREAD_NUMBER = (
+    rf"\d{{4,}}(?:{_GAP}\d{{3,}}){{3,}}"
+    rf"|\d{{4}}{_GAP}\d{{6}}{_GAP}\d{{4,}}"  # as on American Express and Diners cards
+    r"|\d\d(?:[ .-]\d\d){7,}|\d(?:[ .-]\d){12,}"
+)
+_EMAIL_PART = r"""[^\s@<>()\[\],;:"/\\]"""
+_EMAIL = rf"{_EMAIL_PART}{{1,64}}(?:@|%40){_EMAIL_PART}{{1,64}}\.[A-Za-z]{{2,}}"
+
+MASKABLE = f"{_SPREAD_NUMBER}|{LONG_NUMBER}|{_EMAIL}"
+"""`mask` changes only text in which this pattern is found, by Python or by Polars."""
+
+_NUMBERS = re.compile(f"{_SPREAD_NUMBER}|{LONG_NUMBER}")
+_EMAILS = re.compile(_EMAIL)
+_TEN_DIGITS = re.compile(r"(?:\D*+\d){10}")  # which the shortest long number has
+
 
 def mask(text: str, *, checked_only: bool = False) -> str:
-    """Star all but the last four digits of each long number.
+    """Star each email address, and the long numbers that `mask_numbers` does.
+
+    >>> mask("ann@example.org paid by 4895 - 0937 - 7909 - 1234")
+    '***@*** paid by **** - **** - **** - 1234'
+    """
+    if "@" in text or "%40" in text:
+        text = _EMAILS.sub("***@***", text)
+    return mask_numbers(text, checked_only=checked_only)
+
+
+def mask_numbers(text: str, *, checked_only: bool = False) -> str:
+    """Star all but the last four digits of each long number, however its groups are set apart.
 
     With `checked_only`, unbroken numbers that fail the Luhn check stay as they are.
     """
+    if not _TEN_DIGITS.match(text):
+        return text
 
     def starred(match: re.Match[str]) -> str:
         number = match[0]
@@ -17,7 +46,7 @@ def mask(text: str, *, checked_only: bool = False) -> str:
             return number
         return re.sub(r"\d", "*", number[:-4]) + number[-4:]
 
-    return re.sub(LONG_NUMBER, starred, text)
+    return _NUMBERS.sub(starred, text)
 
 
 def is_card_number(text: str) -> bool:
