@@ -3,12 +3,12 @@ import pytest
 
 from fraudsieve import InputError
 from fraudsieve.io import cells
-from fraudsieve.io.tables import located
+from fraudsieve.io.tables import Table, located
 
 
 def read(parse, values, *args, dtype=None):
     column = pl.Series("x", values, dtype)
-    with located(cells.Table("log.csv", column.to_frame())):
+    with located(Table("log.csv", column.to_frame())):
         return parse(column, *args).to_list()
 
 
@@ -29,7 +29,9 @@ def test_a_short_id_in_exponent_form_is_whole():
     assert read(cells.keys, ["99999", "1e+05"]) == ["99999", "100000"]
 
 
-@pytest.mark.parametrize("ruined", ["4.21E+15", "4,21E+15", 4e18])
+@pytest.mark.parametrize(
+    "ruined", ["4.21E+15", "4,21E+15", 4e18, "1.2345678901234568e+18", "1.2345678901234568E18"]
+)
 def test_ids_that_lost_digits_are_refused(ruined):
     with pytest.raises(InputError, match=r"log.csv, column 'x', row 1: .* lost digits"):
         read(cells.keys, [ruined])
@@ -43,7 +45,7 @@ def test_labels_in_any_spelling(pair):
 
 
 def test_a_third_label_is_named():
-    with pytest.raises(InputError, match="row 3: 'maybe' is not a label"):
+    with pytest.raises(InputError, match="row 3: a value of the form 'xxxxx' is not a label"):
         read(cells.labels, ["1", "0", "maybe"])
 
 
@@ -69,13 +71,28 @@ def test_a_comma_that_no_cell_settles_needs_the_models_mark():
     assert read(cells.numbers, ["1.25"], ",") == [1.25]
 
 
-@pytest.mark.parametrize("stray", ["twelve", "1,5", "1.2.3"])
-def test_a_stray_cell_among_numbers_is_named(stray):
-    with pytest.raises(InputError, match=f"row 3: '{stray}' is not a number"):
+@pytest.mark.parametrize(
+    ("stray", "shown"),
+    [
+        ("1,5", "'1,5'"),
+        ("1.2.3", "'1.2.3'"),
+        ("Zoë Smith", "a value of the form 'xxx xxxxx'"),
+        ("078-05-1120", "a value of the form '999-99-9999'"),
+        ("ann@example.org", "a value of the form .*"),
+    ],
+)
+def test_a_stray_cell_is_quoted_only_if_it_cannot_be_personal(stray, shown):
+    with pytest.raises(InputError, match=f"row 3: {shown} is not a number"):
         read(cells.numbers, ["1.50", "2.25", stray])
 
 
-def test_an_error_never_holds_a_card_number():
-    with pytest.raises(InputError, match=r"\*{12}1111") as error:
-        read(cells.labels, ["4111111111111111"])
+def test_a_value_that_many_rows_share_is_quoted():
+    with pytest.raises(InputError, match="row 2: 'pending' is not a label"):
+        read(cells.labels, ["1", "pending"] * 20)
+
+
+@pytest.mark.parametrize("rows", [1, 50])
+def test_an_error_never_holds_a_card_number(rows):
+    with pytest.raises(InputError, match="row 1") as error:
+        read(cells.labels, ["4111111111111111"] * rows)
     assert "411111" not in str(error.value)

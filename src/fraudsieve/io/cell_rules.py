@@ -13,7 +13,7 @@ from enum import Enum, auto
 LONGEST_BLANK = 4  # characters
 LARGEST_EXACT_FLOAT = 2**53
 
-RESPELT_ID = r"\.0+$|[eE]\+|^[0-9]{4}[ -][0-9 -]+$"
+RESPELT_ID = r"\.0+$|[eE]\+|\.[0-9]+[eE][0-9]|^[0-9]{4}[ -][0-9 -]+$"
 """An id in which this pattern is not found is its own key."""
 
 _BLANKS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", r"\n"}
@@ -31,6 +31,7 @@ _GENUINE_LABELS = {
 _RESPELT_ID = re.compile(RESPELT_ID)
 _WHOLE_WITH_POINT = re.compile(r"(-?\d+)\.0+")
 _LONG_EXPONENT_FORM = re.compile(r"\d(?:[.,]\d{0,13})?[eE]\+[1-9]\d", re.ASCII)
+_FULL_EXPONENT_FORM = re.compile(r"\d\.\d+[eE]\+?[1-9]\d", re.ASCII)
 _SHORT_EXPONENT_FORM = re.compile(r"\d(?:\.\d+)?[eE]\+0?\d", re.ASCII)
 _DIGITS_IN_GROUPS = re.compile(r"\d{4}(?:[ -]\d{3,6}){2,4}", re.ASCII)
 
@@ -63,6 +64,7 @@ class Problem(Enum):
     LOST_DIGITS = auto()
     NOT_A_LABEL = auto()
     NOT_A_TIME = auto()
+    UNCLEAR_ZONE = auto()
     TIME_OUT_OF_RANGE = auto()
 
 
@@ -115,6 +117,8 @@ def key(cell: str) -> str | None:
     if _DIGITS_IN_GROUPS.fullmatch(written):
         return written.replace(" ", "").replace("-", "")
     if _LONG_EXPONENT_FORM.fullmatch(written):
+        raise RuleError(Problem.LOST_DIGITS)
+    if _FULL_EXPONENT_FORM.fullmatch(written) and float(written) > LARGEST_EXACT_FLOAT:
         raise RuleError(Problem.LOST_DIGITS)
     if _SHORT_EXPONENT_FORM.fullmatch(written):
         written = float_as_text(float(written))

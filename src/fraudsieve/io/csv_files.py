@@ -7,13 +7,15 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
 from fraudsieve.errors import InputError
+from fraudsieve.io.csv_quotes import check_no_rows_in_cells, without_backslashes
 from fraudsieve.io.headers import TOP_ROWS, find_header, with_header
+from fraudsieve.io.json_files import is_json, parse_json
+from fraudsieve.io.sources import DataFile
 from fraudsieve.io.text_files import read_text
 
 _SEPARATORS = (",", ";", "\t", "|")
@@ -25,51 +27,71 @@ class _Row(NamedTuple):
     last_line: int
 
 
-def scan_csv(path: Path, known_names: Sequence[str]) -> pl.LazyFrame:
-    """Read the rows below the header."""
+def scan_csv(file: DataFile, known_names: Sequence[str]) -> pl.LazyFrame:
+    """Read the rows below the header. Text that turns out to be JSON is read as that."""
     import clevercsv  # slow to import, and Parquet does without it
 
-    text = read_text(path)
-    dialect = clevercsv.Detector().detect(text[:_SAMPLE], delimiters=_SEPARATORS, skip=False)
-    separator = (dialect and dialect.delimiter) or ","  # a single column has none
+    text = read_text(file)
+    start = text[:_SAMPLE]
     content = text.encode()
     del text  # a large file should stand in memory only once
+    if is_json(content):
+        return parse_json(file, content)
+    dialect = clevercsv.Detector().detect(start, delimiters=_SEPARATORS, skip=False)
+    separator = (dialect and dialect.delimiter) or ","  # a single column has none
+    content = without_backslashes(content, separator)
 
-    top = list(islice(_rows(path, content, separator), TOP_ROWS))
-    header = top[find_header(path, [row.cells for row in top], known_names)]
+    top = list(islice(_rows(file, content, separator), TOP_ROWS))
+    header = top[find_header(file, [row.cells for row in top], known_names)]
     # Columns past the header's show the rows that have too many cells.
     width = max(len(row.cells) for row in top) + 1
     try:
-        frame = pl.read_csv(
-            content,
-            has_header=False,
-            skip_lines=header.last_line,
-            separator=separator,
-            schema={str(place): pl.String for place in range(width)},
-            missing_columns="insert",
-            raise_if_empty=False,
-        )
+        frame = _read_cells(content, separator, header.last_line, width)
     except pl.exceptions.PolarsError:
-        raise _malformed(path, content, separator, header, width) from None
+        frame = _read_cells(_requoted(file, content, separator, header, width), separator, 0, width)
     named = len(header.cells)
+    if b'"' in content:
+        check_no_rows_in_cells(file, frame[:, :named], separator)
     is_too_long = frame[:, named:].select(pl.any_horizontal(pl.all().str.strip_chars() != ""))
     long_rows = is_too_long.to_series().arg_true()
     if len(long_rows):
-        raise _too_many_cells(path, long_rows[0] + 1, separator)
+        raise _too_many_cells(file, long_rows[0] + 1, separator)
     columns = [_unquoted(column) for column in frame[:, :named]]
-    return with_header(path, pl.DataFrame(columns), header.cells).lazy()
+    return with_header(file, pl.DataFrame(columns), header.cells).lazy()
 
 
-def _rows(path: Path, content: bytes, separator: str) -> Iterator[_Row]:
-    """Read rows one by one, which Polars cannot do where they differ in width."""
-    lines = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def _read_cells(content: bytes, separator: str, skipped_lines: int, width: int) -> pl.DataFrame:
+    return pl.read_csv(
+        content,
+        has_header=False,
+        skip_lines=skipped_lines,
+        separator=separator,
+        schema={str(place): pl.String for place in range(width)},
+        missing_columns="insert",
+        raise_if_empty=False,
+    )
+
+
+def _rows(
+    file: DataFile, content: bytes, separator: str, header: _Row | None = None
+) -> Iterator[_Row]:
+    """Read rows one by one, which Polars cannot do where they differ in width.
+
+    Given the `header`, read those below it, in which every quoted cell must end at its quote.
+    """
+    all_lines = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8")
+    lines = islice(all_lines, header.last_line if header else 0, None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=bool(header))
+    rows_read = 0
     try:
         for cells in reader:
             yield _Row(cells, reader.line_num)
+            rows_read += 1
     except csv.Error:
+        place = f", row {rows_read + 1:,}" if header else ""
         raise InputError(
-            f"Cannot read {path}: a cell is too long, or a quote is not closed."
+            f"Cannot read {file}{place}: a quote is not closed where its cell ends, "
+            "or a cell is too long."
         ) from None
 
 
@@ -80,19 +102,22 @@ def _unquoted(column: pl.Series) -> pl.Series:
     return column.str.replace(r'^ +"(.*)" *$', "${1}")
 
 
-def _malformed(path: Path, content: bytes, separator: str, header: _Row, width: int) -> InputError:
-    """Find out why Polars could not read the rows into this many columns."""
-    below = (row for row in _rows(path, content, separator) if row.last_line > header.last_line)
-    for number, row in enumerate(below, 1):
+def _requoted(file: DataFile, content: bytes, separator: str, header: _Row, width: int) -> bytes:
+    """Write the rows again so that Polars can read them, or say which row is at fault.
+
+    Polars takes a quote inside a cell that is not quoted, as in `TV 55"`, for an opening one.
+    """
+    rewritten = io.StringIO()
+    writer = csv.writer(rewritten, delimiter=separator, lineterminator="\n")
+    for number, row in enumerate(_rows(file, content, separator, header), 1):
         if len(row.cells) > width:
-            return _too_many_cells(path, number, separator)
-    return InputError(
-        f"Cannot read {path}: a quote is not closed, or stands inside a cell that is not quoted."
-    )
+            raise _too_many_cells(file, number, separator)
+        writer.writerow(row.cells)
+    return rewritten.getvalue().encode()
 
 
-def _too_many_cells(path: Path, row_number: int, separator: str) -> InputError:
+def _too_many_cells(file: DataFile, row_number: int, separator: str) -> InputError:
     return InputError(
-        f"{path}, row {row_number:,} has more cells than the header has names. "
+        f"{file}, row {row_number:,} has more cells than the header has names. "
         f"Quote each cell that holds a {separator!r}."
     )

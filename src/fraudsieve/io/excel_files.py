@@ -1,76 +1,67 @@
 """Excel workbooks, of which one sheet holds the table."""
 
+import io
 import logging
-import zipfile
-import zlib
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from pathlib import Path
 
 import polars as pl
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from fraudsieve.errors import InputError
 from fraudsieve.io.headers import TOP_ROWS, find_header, with_header
-from fraudsieve.io.limits import check_size
+from fraudsieve.io.sources import DataFile, damaged, open_zip
+from fraudsieve.messages import Option
 
 _LONGEST_NOTE = 10  # rows
-
-# What `zipfile` raises depends on which field of the archive is damaged.
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+_KIND = "an Excel workbook"
 
 logger = logging.getLogger(__name__)
 
 
-def scan_excel(path: Path, known_names: Sequence[str]) -> pl.LazyFrame:
-    """Read the rows below the header, in the one visible sheet that holds a table."""
-    _check_archive(path)
+def scan_excel(file: DataFile, known_names: Sequence[str]) -> pl.LazyFrame:
+    """Read the rows below the header, in the named sheet or the one that holds a table."""
+    content = io.BytesIO(file.read_bytes())
+    with open_zip(file, content, _KIND) as archive:
+        if archive.testzip() is not None:
+            raise damaged(file, _KIND)
+    content.seek(0)
     try:
-        rows = _only_table(path).to_python(preserve_errors=True)
+        with CalamineWorkbook.from_filelike(content) as book:
+            sheet = _named_sheet(file, book, file.sheet) if file.sheet else _only_table(file, book)
+        rows = sheet.to_python(preserve_errors=True)
     except CalamineError:
-        raise _damaged(path) from None
+        raise damaged(file, _KIND) from None
     top = [[_as_text(cell) or "" for cell in row] for row in rows[:TOP_ROWS]]
-    place = find_header(path, top, known_names)
+    place = find_header(file, top, known_names)
     columns = [_as_column(column[1:]) for column in zip(*rows[place:], strict=True)]
-    return with_header(path, pl.DataFrame(columns), top[place]).lazy()
+    return with_header(file, pl.DataFrame(columns), top[place]).lazy()
 
 
-def _check_archive(path: Path) -> None:
-    """Refuse a workbook that unpacks to too much, or whose parts do not match their checksums."""
-    with path.open("rb") as file:
-        try:
-            archive = zipfile.ZipFile(file)
-            check_size(path, sum(part.file_size for part in archive.infolist()))
-            damaged_part = archive.testzip()
-        except InputError:
-            raise
-        except _ZIP_ERRORS:
-            raise _damaged(path) from None
-    if damaged_part is not None:
-        raise _damaged(path)
+def _named_sheet(file: DataFile, book: CalamineWorkbook, wanted: str) -> CalamineSheet:
+    for name in book.sheet_names:
+        if name.strip().casefold() == wanted.strip().casefold():
+            return book.get_sheet_by_name(name, load_merged_cells=False)
+    listed = ", ".join(map(repr, book.sheet_names))
+    raise InputError(Option("sheet"), f" names {wanted!r}, but the sheets of {file} are {listed}.")
 
 
-def _damaged(path: Path) -> InputError:
-    return InputError(f"Cannot read {path}: it is damaged, or is not an Excel workbook.")
-
-
-def _only_table(path: Path) -> CalamineSheet:
-    """Find the sheet with the table. A few rows beside a long sheet are notes."""
-    with CalamineWorkbook.from_path(path) as book:
-        sheets = [
-            book.get_sheet_by_name(sheet.name, load_merged_cells=False)
-            for sheet in book.sheets_metadata
-            if sheet.visible == SheetVisibleEnum.Visible
-        ]
+def _only_table(file: DataFile, book: CalamineWorkbook) -> CalamineSheet:
+    """Find the visible sheet with the table. A few rows beside a long sheet are notes."""
+    sheets = [
+        book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+        for sheet in book.sheets_metadata
+        if sheet.visible == SheetVisibleEnum.Visible
+    ]
     if not sheets:
-        raise InputError(f"{path} has no visible sheet.")
+        raise InputError(f"{file} has no visible sheet.")
     long_sheets = [sheet for sheet in sheets if sheet.height > _LONGEST_NOTE]
     tables = long_sheets or [sheet for sheet in sheets if sheet.height > 1] or sheets[:1]
     if len(tables) > 1:
         listed = " and ".join(repr(sheet.name) for sheet in tables)
-        raise InputError(f"{path} has tables in {listed}. Save each log as a file of its own.")
+        raise InputError(f"{file} has tables in {listed}. Name one with ", Option("sheet"), ".")
     if len(sheets) > 1:
-        logger.info("Reading the sheet %r of %s", tables[0].name, path)
+        logger.info("Reading the sheet %r of %s", tables[0].name, file)
     return tables[0]
 
 

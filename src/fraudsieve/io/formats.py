@@ -4,7 +4,7 @@ A new format is a module with a `scan` function, and a line in `FORMATS`.
 """
 
 from collections.abc import Callable, Sequence
-from enum import Enum, auto
+from enum import IntEnum, auto
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,37 +12,45 @@ import polars as pl
 
 from fraudsieve.io.csv_files import scan_csv
 from fraudsieve.io.excel_files import scan_excel
-from fraudsieve.io.json_files import scan_json_lines
+from fraudsieve.io.json_files import scan_json, scan_json_document
 from fraudsieve.io.parquet_files import scan_parquet
-from fraudsieve.io.text_files import content_suffix
+from fraudsieve.io.sources import DataFile, content_suffix
 
 
-class InFolder(Enum):
+class InFolder(IntEnum):
     """When a file that is found in a folder counts as part of the log."""
 
     ALWAYS = auto()
     IF_NO_OTHER = auto()
     """Beside files of the usual kinds, it is more often a note."""
+    LAST_RESORT = auto()
     NEVER = auto()
+    """Only in an archive that holds nothing else."""
 
 
 class FileFormat(NamedTuple):
     """How files with one suffix are read."""
 
     name: str
-    scan: Callable[[Path, Sequence[str]], pl.LazyFrame]
-    """Opens a path. It is also given the column names to expect, which help to find a header."""
+    scan: Callable[[DataFile, Sequence[str]], pl.LazyFrame]
+    """Opens a file. It is also given the column names to expect, which help to find a header."""
     in_folder: InFolder = InFolder.ALWAYS
+    has_extra_rows: bool = False
+    """Whether empty rows, totals and the like may stand among the payments."""
 
+
+EXCEL = FileFormat("Excel", scan_excel, InFolder.IF_NO_OTHER, has_extra_rows=True)
 
 FORMATS = {
-    ".csv": FileFormat("CSV", scan_csv),
-    ".tsv": FileFormat("CSV", scan_csv, InFolder.IF_NO_OTHER),
-    ".txt": FileFormat("CSV", scan_csv, InFolder.NEVER),
-    ".xlsx": FileFormat("Excel", scan_excel, InFolder.IF_NO_OTHER),
+    ".csv": FileFormat("CSV", scan_csv, has_extra_rows=True),
+    ".tsv": FileFormat("CSV", scan_csv, InFolder.IF_NO_OTHER, has_extra_rows=True),
+    ".txt": FileFormat("CSV", scan_csv, InFolder.NEVER, has_extra_rows=True),
+    ".xlsx": EXCEL,
+    ".xlsm": EXCEL,
     ".parquet": FileFormat("Parquet", scan_parquet),
-    ".jsonl": FileFormat("JSON Lines", scan_json_lines),
-    ".ndjson": FileFormat("JSON Lines", scan_json_lines),
+    ".jsonl": FileFormat("JSON", scan_json),
+    ".ndjson": FileFormat("JSON", scan_json),
+    ".json": FileFormat("JSON", scan_json_document, InFolder.LAST_RESORT),
 }
 
 

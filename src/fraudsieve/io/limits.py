@@ -11,7 +11,7 @@ FREE_GROWTH = 2**27  # bytes to which any compressed file may grow
 MAX_GROWTH = 250  # times its size on disk, past those
 
 
-def check_width(name: str | Path, columns: int) -> None:
+def check_width(name: str, columns: int) -> None:
     """Refuse a table with too many columns."""
     if columns > MAX_COLUMNS:
         raise InputError(f"{name} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}.")

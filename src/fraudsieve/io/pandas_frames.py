@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from fraudsieve.errors import InputError
+from fraudsieve.io.column_types import LARGEST_FRACTION
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,4 +34,16 @@ def _converted(column: "pd.Series") -> pl.Series:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufM":
         dtype = "datetime64[us]" if column.dtype.kind == "M" else None
         return pl.Series(column.to_numpy(dtype), nan_to_null=True)
-    return pl.Series(column.astype("string").to_numpy(object, na_value=None).tolist())
+    pandas = sys.modules["pandas"]
+    if isinstance(column.dtype, pandas.CategoricalDtype):
+        codes = pl.Series(column.cat.codes.to_numpy(np.int64)).replace(-1, None)
+        return _converted(column.cat.categories.to_series()).gather(codes)
+    held = pandas.api.types.infer_dtype(column)
+    if held == "bytes":
+        return pl.Series(column.to_numpy(object, na_value=None).tolist(), dtype=pl.Binary)
+    text = pl.Series(column.astype("string").to_numpy(object, na_value=None).tolist())
+    if held in ("decimal", "floating", "mixed-integer-float"):
+        numbers = text.cast(pl.Float64)  # whose decimal mark is then in no doubt
+        if (numbers.abs() < LARGEST_FRACTION).all():
+            return numbers
+    return text

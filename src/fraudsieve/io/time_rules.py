@@ -31,6 +31,11 @@ DATE_SHAPE = r"^(?:\d{1,4}[-/. ](?:\d\d?|[A-Za-z]{3,9})[-/. ]\d|[A-Za-z]{3,9} \d
 DATE_PART = r"^(?:[0-9]{8}|[0-9A-Za-z]+[-/., ]+[0-9A-Za-z]+[-/., ]+[0-9]+|[^ ]+)"
 """The date at the start of a cell, without its time of day."""
 
+_PLACEHOLDER_YEAR = "(?:000[01]|1601|1753|1800|2999|3000|4712|9999)"
+PLACEHOLDER_DATE = rf"^(?:\w{{1,9}}[-/. ]\w{{1,9}}[-/., ]+)?{_PLACEHOLDER_YEAR}(?:\d{{4}})?\b"
+"""A date in one of the years with which databases say "never" or "not yet"."""
+
+FAR_OFF = 2 * LATEST
 EARLIEST_EPOCH_TIME = 20 * YEAR  # 1990
 LATEST_EPOCH_TIME = 130 * YEAR  # 2100
 
@@ -54,6 +59,16 @@ def time_from_text(written: str, time_format: str) -> int:
     if time is None:
         raise RuleError(Problem.NOT_A_TIME)
     return time
+
+
+def time_or_far_off(written: str, time_format: str) -> int:
+    """Read text as `time_from_text` does, but a placeholder such as 9999-12-31 as `FAR_OFF`."""
+    try:
+        return time_from_text(written, time_format)
+    except RuleError:
+        if re.match(PLACEHOLDER_DATE, written):
+            return FAR_OFF
+        raise
 
 
 def try_time_from_text(written: str, time_format: str) -> int | None:

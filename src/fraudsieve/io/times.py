@@ -16,7 +16,7 @@ from fraudsieve.io import cells, time_rules
 from fraudsieve.io.cell_rules import Problem
 from fraudsieve.io.tables import refuse
 from fraudsieve.io.time_formats import EARLIEST, LATEST, compile_format
-from fraudsieve.io.time_rules import DATE_FORMATS, ISO
+from fraudsieve.io.time_rules import DATE_FORMATS, FAR_OFF, ISO
 from fraudsieve.messages import Message, Option
 
 OneOrMany = TypeVar("OneOrMany", int, pl.Series)
@@ -44,20 +44,29 @@ class TimeColumn(msgspec.Struct, frozen=True):
         return "+".join(self.columns)
 
 
-def read_times(frame: pl.DataFrame, clock: TimeColumn) -> pl.Series:
-    """Read microseconds since 1970 (or since the log's own zero), with null for a blank."""
+def read_times(frame: pl.DataFrame, clock: TimeColumn, *, far_off: bool = False) -> pl.Series:
+    """Read microseconds since 1970 (or since the log's own zero), with null for a blank.
+
+    With `far_off`, a placeholder such as 9999-12-31 is not refused, but read as beyond `LATEST`.
+    """
     column = joined(frame, clock)
     if column.dtype.is_temporal():
         return column.cast(pl.Datetime("us")).to_physical()
     unit = _unit_of(column, clock)
     if unit:
-        return _read_counts(column, unit)
+        return _read_counts(column, unit, far_off=far_off)
     written = cells.text(column)
     time_format = _format_of(written, clock.format or ISO)
-    rule = partial(time_rules.time_from_text, time_format=time_format)
-    problem = f"is not a time like the others ({time_format}). Correct the cell."
-    shortcut = read_strict_layouts(written, time_format)
-    return cells.apply_rule(rule, written, shortcut, {Problem.NOT_A_TIME: problem})
+    read_cell = time_rules.time_or_far_off if far_off else time_rules.time_from_text
+    rule = partial(read_cell, time_format=time_format)
+    wording = {
+        Problem.NOT_A_TIME: f"is not a time like the others ({time_format}). Correct the cell.",
+        Problem.UNCLEAR_ZONE: (
+            "has a time zone whose abbreviation is unknown, or stands for several, as CST and IST "
+            "do. Write its offset in its place, such as -06:00."
+        ),
+    }
+    return cells.apply_rule(rule, written, read_strict_layouts(written, time_format), wording)
 
 
 def read_label_times(frame: pl.DataFrame, clock: TimeColumn) -> pl.Series:
@@ -111,6 +120,18 @@ def epoch_unit(values: pl.Series) -> str | None:
         return None
     unit = time_rules.epoch_unit(float(counts.min()))
     return unit if unit == time_rules.epoch_unit(float(counts.max())) else None
+
+
+def usual_epoch_unit(values: pl.Series) -> str | None:
+    """Find the unit in which most of these numbers are such times, whatever a few strays are."""
+    return epoch_unit(without_extremes(values))
+
+
+def without_extremes(values: pl.Series) -> pl.Series:
+    """Leave out the lowest tenth and the highest tenth of some numbers."""
+    lowest = values.quantile(0.1, "lower")
+    highest = values.quantile(0.9, "higher")
+    return values.clear() if lowest is None else values.filter(values.is_between(lowest, highest))
 
 
 def find_format(column: pl.Series, remedy: str, like: str | None = None) -> str:
@@ -181,12 +202,14 @@ def _unit_of(column: pl.Series, clock: TimeColumn) -> str | None:
     if clock.unit:
         return None if looks_like_dates(column) else clock.unit
     if cells.looks_numeric(column):
-        return epoch_unit(cells.try_numbers(column, "."))
+        return usual_epoch_unit(cells.try_numbers(column, "."))
     return None
 
 
-def _read_counts(column: pl.Series, unit: str) -> pl.Series:
+def _read_counts(column: pl.Series, unit: str, *, far_off: bool) -> pl.Series:
     times = cells.numbers(column) * UNITS[unit]
+    if far_off and (times.abs() > LATEST).sum() < times.count() / 2:  # else the unit is wrong
+        return times.clip(-FAR_OFF, FAR_OFF).round().cast(pl.Int64)
     problem = Message(
         f"is out of range for a time in the unit {unit!r}. Check ", Option("time_unit"), "."
     )
@@ -220,8 +243,11 @@ def _only_format(written: pl.Series, formats: list[str], if_none: str, remedy: s
 
 def _distinct_dates(written: pl.Series) -> list[str]:
     dates = written.str.extract(time_rules.DATE_PART, 0)
-    return dates.drop_nulls().unique(maintain_order=True).to_list()
+    distinct = dates.drop_nulls().unique(maintain_order=True)
+    is_placeholder = distinct.str.contains(time_rules.PLACEHOLDER_DATE)
+    return (distinct if is_placeholder.all() else distinct.filter(~is_placeholder)).to_list()
 
 
 def _starts_in_format(written: pl.Series, time_format: str) -> bool:
-    return any(compile_format(time_format).read(cell) is not None for cell in written.head(5))
+    first_cells = written.filter(~written.str.contains(time_rules.PLACEHOLDER_DATE)).head(5)
+    return any(compile_format(time_format).read(cell) is not None for cell in first_cells)
