@@ -18,7 +18,7 @@ def find_order_column(table: Table, schema: Schema) -> str | None:
     """Find the id that repeats, with the same time, in rows that are not copies of each other."""
     if schema.time is None:
         return None
-    candidates = [schema.id] if schema.id else names.matching(table.frame.columns, names.PAYMENT_ID)
+    candidates = [schema.id] if schema.id else names.matching(table.frame.columns, "payment_id")
     for name in sorted(candidates):
         if schema.left_out.get(name) is LeftOut.IGNORED:
             continue
