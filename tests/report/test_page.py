@@ -5,7 +5,7 @@ import msgspec
 import polars as pl
 
 import fraudsieve
-from fraudsieve.evaluation.reproduction import Line, Sheet
+from fraudsieve.evaluation.reproduction import PaperRow, PaperTable
 from fraudsieve.evaluation.results import Entry
 from fraudsieve.messages import Message
 from fraudsieve.report.printable import (
@@ -71,5 +71,7 @@ def test_a_leaderboard_and_a_reproduction_are_pages_too(detector):
     page = PrintableLeaderboard(entries, summary.parts, summary.layout, []).to_html()
     assert f"{summary.metrics.average_precision:.3f}" in page
     assert "failed: &lt;b&gt;broke" in page
-    sheet = Sheet("Table 6", ["recall", "F1"], [Line("tree", [12.34, None], [1, 56.78], None)])
+    sheet = PaperTable(
+        "Table 6", ["recall", "F1"], [PaperRow("tree", [12.34, None], [1, 56.78], None)]
+    )
     assert "1.0 / 56.8" in PrintableReproduction("A paper", "few trees", [sheet], []).to_html()

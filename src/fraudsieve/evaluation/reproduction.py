@@ -8,7 +8,7 @@ Figures = list[float | None]
 Cell = Figures | str | None
 
 
-class Line(msgspec.Struct, frozen=True):
+class PaperRow(msgspec.Struct, frozen=True):
     """One row of a paper's table."""
 
     name: str
@@ -19,13 +19,13 @@ class Line(msgspec.Struct, frozen=True):
     """Ours, with the protocol's leaks closed."""
 
 
-class Sheet(msgspec.Struct, frozen=True):
+class PaperTable(msgspec.Struct, frozen=True):
     """One of a paper's tables."""
 
     title: str
     figures: list[str]
     """What each cell's numbers are, in percent. Empty where the cells are text."""
-    lines: list[Line]
+    lines: list[PaperRow]
 
 
 class Reproduction(msgspec.Struct, frozen=True):
@@ -34,5 +34,5 @@ class Reproduction(msgspec.Struct, frozen=True):
     paper: str
     shortened: str | None
     """How the run was shorter than the paper's, if it was."""
-    sheets: list[Sheet]
+    sheets: list[PaperTable]
     notes: list[Message]

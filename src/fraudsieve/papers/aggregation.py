@@ -11,7 +11,7 @@ import polars as pl
 from fraudsieve.arrays import Floats
 from fraudsieve.balance import TomekBCBSMOTE
 from fraudsieve.durations import DAY
-from fraudsieve.evaluation.reproduction import Figures, Line, Reproduction, Sheet
+from fraudsieve.evaluation.reproduction import Figures, PaperRow, PaperTable, Reproduction
 from fraudsieve.evaluation.split import split_by_group
 from fraudsieve.features.families import FeatureGroup
 from fraudsieve.features.plan import Plan
@@ -121,15 +121,20 @@ def reproduce(tables: Sequence[Table], run: Run) -> Reproduction:
         for c, split in ((paper, by_customer), (closed, by_time))
     ]
     lines = [
-        Line(
+        PaperRow(
             f"{model}, {setting}",
             [*_PUBLISHED[setting][model], None],
             *(grid[setting, model] for grid, _ in ours),
         )
         for setting, model in product(_PUBLISHED, _MODELS)
     ]
-    best = [Line(m, f"{_IN_ALL} {_BEST[m]}", *(chosen[m] for _, chosen in ours)) for m in _MODELS]
-    sheets = [Sheet("Table 6", _FIGURES, lines), Sheet("Table 8: the best subsets", [], best)]
+    best = [
+        PaperRow(m, f"{_IN_ALL} {_BEST[m]}", *(chosen[m] for _, chosen in ours)) for m in _MODELS
+    ]
+    sheets = [
+        PaperTable("Table 6", _FIGURES, lines),
+        PaperTable("Table 8: the best subsets", [], best),
+    ]
 
     emptied = columns["amount"] == columns["oldbalanceOrg"]
     notes = [

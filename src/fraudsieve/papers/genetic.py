@@ -11,7 +11,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import MinMaxScaler
 
 from fraudsieve.durations import SECOND
-from fraudsieve.evaluation.reproduction import Figures, Line, Reproduction, Sheet
+from fraudsieve.evaluation.reproduction import Figures, PaperRow, PaperTable, Reproduction
 from fraudsieve.io.tables import Table
 from fraudsieve.messages import Message
 from fraudsieve.papers.protocol import (
@@ -111,10 +111,10 @@ def reproduce(tables: Sequence[Table], run: Run) -> Reproduction:
 
     ranked = zip(list(_SUBSETS.values())[1:], *searches, strict=False)
     sheets = [
-        Sheet(
+        PaperTable(
             "Table 5: the best subsets",
             [],
-            [Line(str(i), *map(names, row)) for i, row in enumerate(ranked, 1)],
+            [PaperRow(str(i), *map(names, row)) for i, row in enumerate(ranked, 1)],
         )
     ]
     for smote in (False, True):
@@ -123,7 +123,7 @@ def reproduce(tables: Sequence[Table], run: Run) -> Reproduction:
             for parts, chosen in zip(protocols, subsets, strict=True)
         ]
         lines = [
-            Line(
+            PaperRow(
                 f"{model}, {name}",
                 _PUBLISHED[name][_MODELS.index(model)] if name in _PUBLISHED else None,
                 figures,
@@ -132,7 +132,7 @@ def reproduce(tables: Sequence[Table], run: Run) -> Reproduction:
             for (name, model), figures in ours[0].items()
         ]
         sheets.append(
-            Sheet(f"Tables 6 to 8, {'with' if smote else 'without'} SMOTE", _FIGURES, lines)
+            PaperTable(f"Tables 6 to 8, {'with' if smote else 'without'} SMOTE", _FIGURES, lines)
         )
     notes = [
         "The paper's protocol is a stratified 80/20 split, with subsets chosen on the test rows.",

@@ -9,7 +9,7 @@ from sklearn.model_selection import StratifiedKFold, train_test_split
 
 from fraudsieve.arrays import Ints
 from fraudsieve.errors import InputError
-from fraudsieve.evaluation.reproduction import Figures, Line, Reproduction, Sheet
+from fraudsieve.evaluation.reproduction import Figures, PaperRow, PaperTable, Reproduction
 from fraudsieve.features import row_features
 from fraudsieve.io import cells
 from fraudsieve.io.tables import Table
@@ -69,20 +69,20 @@ def reproduce(tables: Sequence[Table], run: Run) -> Reproduction:
         for name, figures in published.items():
             logger.info("%s: %s", data_set.name, name)
             ours = (_figures(name, parts, parts.fit, parts.test, run) for parts in (paper, closed))
-            lines.append(Line(f"rule, {name}" if name in _READINGS else name, figures, *ours))
+            lines.append(PaperRow(f"rule, {name}" if name in _READINGS else name, figures, *ours))
         for reading in () if run.quick else _READINGS:
             logger.info("%s: %s, in five folds", data_set.name, reading)
             folds = StratifiedKFold(5).split(*paper.take(paper.fit))
             scores = [_figures(reading, paper, paper.fit[a], paper.fit[b], run) for a, b in folds]
             lines.append(
-                Line(
+                PaperRow(
                     f"rule, {reading}, 5 folds",
                     None,
                     np.mean(np.array(scores), axis=0).tolist(),
                     None,
                 )
             )
-        sheets.append(Sheet(data_set.name, _FIGURES, lines))
+        sheets.append(PaperTable(data_set.name, _FIGURES, lines))
     if not sheets:
         raise InputError("This paper needs the PaySim, Sparkov, Yadav or IEEE-CIS data set.")
     shortened = f"forests of {QUICK_TREES} trees, and no five folds" if run.quick else None

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 
-from fraudsieve.evaluation.reproduction import Cell, Line, Sheet
+from fraudsieve.evaluation.reproduction import Cell, PaperRow, PaperTable
 from fraudsieve.report.text_layout import Section, column_widths
 
 TITLES = ("", "Published", "Ours, the paper's protocol", "Ours, leaks closed")
 _NARROWEST_COLUMN = 3
 
 
-def main_figure(sheet: Sheet) -> int:
+def main_figure(sheet: PaperTable) -> int:
     """Find the position of the figure that the page draws as a bar: F1, or else the first."""
     return sheet.figures.index("F1") if "F1" in sheet.figures else 0
 
 
-def as_markdown(sheet: Sheet) -> Section:
+def as_markdown(sheet: PaperTable) -> Section:
     """Write a table under its title. Columns of figures are aligned, and those of text are not."""
     rows = [_cells(line) for line in sheet.lines]
     if sheet.figures:
@@ -32,7 +32,7 @@ def _markdown_row(cells: Sequence[str], widths: Sequence[int]) -> str:
     return f"| {' | '.join(padded)} |"
 
 
-def _cells(line: Line) -> list[str]:
+def _cells(line: PaperRow) -> list[str]:
     return [line.name, _text(line.published), _text(line.protocol), _text(line.closed)]
 
 
