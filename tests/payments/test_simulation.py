@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 
 import fraudsieve
@@ -24,3 +28,22 @@ def test_frauds_are_rare_and_no_detector_is_perfect(payments, detector):
 def test_too_many_rows_are_refused_at_once():
     with pytest.raises(fraudsieve.InputError, match="100,000,000"):
         fraudsieve.simulate(10**12)
+
+
+FORKING_PROGRAM = """
+import multiprocessing
+
+import fraudsieve
+
+fraudsieve.simulate(1000)
+child = multiprocessing.get_context("fork").Process(target=fraudsieve.simulate)
+child.start()
+child.join(60)
+child.kill()
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="This system cannot fork.")
+def test_a_child_forked_after_polars_has_started_is_refused():
+    command = [sys.executable, "-c", FORKING_PROGRAM]
+    assert "'spawn' method" in subprocess.run(command, capture_output=True, text=True).stderr
