@@ -33,7 +33,7 @@ from fraudsieve.models import DeepClassifier, RecallRuleClassifier
 from fraudsieve.models.linear import LinearModel
 from fraudsieve.models.network import HIDDEN_WIDTHS
 from fraudsieve.models.recall_rule import apply_rule
-from fraudsieve.papers.protocol import encoded
+from fraudsieve.papers.data_sets import label_encode
 from fraudsieve.select import ExhaustiveSelector, GeneticSelector
 
 RNG = np.random.default_rng(0)
@@ -96,7 +96,7 @@ def read(name: str, path: Path | None, rows: int | None) -> Table:
         frame = frame.select(pl.exclude(label), label)
     if rows and rows < len(frame):
         frame = frame[np.sort(RNG.permutation(len(frame))[:rows])]
-    columns = [encoded(column) for column in frame]
+    columns = [label_encode(column) for column in frame]
     if name == "IEEE-CIS":
         columns = [column for column in columns if np.isnan(column).mean() < 0.286]
     *inputs, labels = [np.nan_to_num(column, nan=np.nanmedian(column)) for column in columns]

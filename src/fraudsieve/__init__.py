@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from fraudsieve.comparison import compare
     from fraudsieve.detector.detector import Detector, load
     from fraudsieve.explore import build_features, inspect
-    from fraudsieve.papers import reproduce
+    from fraudsieve.papers.reproduce import reproduce
     from fraudsieve.payments.simulation import simulate
     from fraudsieve.serve.exporting import export
     from fraudsieve.serve.service import Service
@@ -41,7 +41,7 @@ __getattr__ = on_first_use(
         "build_features": "explore",
         "inspect": "explore",
         "compare": "comparison",
-        "reproduce": "papers",
+        "reproduce": "papers.reproduce",
         "Service": "serve.service",
         "export": "serve.exporting",
         "simulate": "payments.simulation",

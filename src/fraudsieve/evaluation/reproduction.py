@@ -1,4 +1,4 @@
-"""What `reproduce` has to say: a paper's tables, with two more columns."""
+"""The result of `reproduce`: a paper's tables, with our figures beside the published ones."""
 
 import msgspec
 

@@ -3,34 +3,33 @@
 import logging
 from collections.abc import Sequence
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from fraudsieve.arrays import Floats
+from fraudsieve.arrays import Flags, Floats
 from fraudsieve.balance import TomekBCBSMOTE
 from fraudsieve.durations import DAY
 from fraudsieve.evaluation.reproduction import Figures, PaperRow, PaperTable, Reproduction
-from fraudsieve.evaluation.split import split_by_group
+from fraudsieve.evaluation.split import Split, split_by_group
 from fraudsieve.features.families import FeatureGroup
 from fraudsieve.features.plan import Plan
 from fraudsieve.io.tables import Table
 from fraudsieve.messages import Message
 from fraudsieve.models import DeepClassifier
-from fraudsieve.papers.protocol import (
-    QUICK_TREES,
-    DataSet,
-    Parts,
-    Rows,
-    Run,
-    encoded,
-    honestly,
-    measure_subsets,
-    some,
-    unconverged,
+from fraudsieve.papers.data_sets import DataSet, label_encode
+from fraudsieve.papers.measuring import ignoring_convergence, measure_subsets
+from fraudsieve.papers.run_settings import QUICK_TREES, RunSettings
+from fraudsieve.papers.splits import (
+    Examples,
+    SplitLog,
+    SplitMatrix,
+    sample_by_class,
+    split_as_in_training,
 )
 from fraudsieve.payments.entities import EntityCodes
+from fraudsieve.payments.log import Log
 from fraudsieve.select import ExhaustiveSelector
 from fraudsieve.select.subset_scorer import Subset
 
@@ -38,7 +37,7 @@ TITLE = (
     "Hybrid Feature Engineering Based on Customer Spending Behavior for Credit Card Anomaly and "
     "Fraud Detection"
 )
-_NAMES = ("nameOrig", "nameDest")
+_ACCOUNTS = ("nameOrig", "nameDest")
 _RAW = (
     "type",
     "amount",
@@ -46,15 +45,20 @@ _RAW = (
     "newbalanceOrig",
     "oldbalanceDest",
     "newbalanceDest",
-    *_NAMES,
+    *_ACCOUNTS,
 )
 _AGGREGATES = ("changeInBalance", "averageAmount")
-_PAYSIM = DataSet("PaySim", "isFraud", ("step", *_RAW), 6_362_620, 11)
+_PAYSIM = DataSet("PaySim", "isFraud", ("step", *_RAW), shape=(6_362_620, 11))
 _FIGURES = ["F1", "accuracy", "precision", "recall", "AUPR of hard labels", "average precision"]
 _MODELS = ("forest", "tree", "logistic", "deep")
-_QUICK_ROWS, _QUICK_EPOCHS = 1000, 10
+_CUSTOMER = ("nameOrig",)
+_PAPER_SEED = 42  # of the scikit-learn models
+_QUICK_EPOCHS = 10
+# The sample that the network's searches use, and in a quick run every search.
+_SAMPLE_OF_EACH_CLASS = 1000
+_SAMPLE_TO_VALIDATE = 11_000
 
-# Table 6.
+# Table 6: the raw columns, with the aggregates, the best raw subset, and the best of all.
 _PUBLISHED: dict[str, dict[str, Figures]] = {
     "raw": {
         "forest": [85.20, 99.95, 81.27, 89.53, 72.77],
@@ -82,8 +86,8 @@ _PUBLISHED: dict[str, dict[str, Figures]] = {
     },
 }
 # Table 8: what each model's best subset has besides these four.
-_IN_ALL = "type amount oldbalanceOrg newbalanceOrig"
-_BEST = {
+_IN_EVERY_SUBSET = "type amount oldbalanceOrg newbalanceOrig"
+_PUBLISHED_SUBSETS = {
     "forest": "newbalanceDest nameDest changeInBalance averageAmount",
     "tree": "changeInBalance averageAmount",
     "logistic": "oldbalanceDest newbalanceDest averageAmount",
@@ -93,49 +97,37 @@ _BEST = {
 logger = logging.getLogger(__name__)
 
 
-def reproduce(tables: Sequence[Table], run: Run) -> Reproduction:
+class _Results(NamedTuple):
+    """Our results under one protocol."""
+
+    figures: dict[tuple[str, str], Figures]
+    """By the names of the subset and the model."""
+    best_subsets: dict[str, str]
+    """For each model, the names in its best subset of all the columns."""
+
+
+def reproduce(tables: Sequence[Table], settings: RunSettings) -> Reproduction:
+    """Measure four models with and without the aggregates and the selection."""
     frame = _PAYSIM.require(tables)
-    found, places, by_time = honestly(
-        frame.select(*_PAYSIM.marks, _PAYSIM.label), _PAYSIM.label, run.seed
-    )
-    log = found.log
-    rows = frame[np.argsort(places)]
-    columns: dict[str, Floats] = {name: encoded(rows[name]) for name in _RAW}
+    needed = frame.select(*_PAYSIM.required_columns, _PAYSIM.label)
+    split_log = split_as_in_training(needed, _PAYSIM.label, settings.seed)
+    fraud = split_log.log.is_fraud
+    in_log_order = frame[np.argsort(split_log.places)]
+    columns = {name: label_encode(in_log_order[name]) for name in _RAW}
     columns["changeInBalance"] = np.abs(columns["newbalanceOrig"] - columns["oldbalanceOrg"])
-    customers = pl.DataFrame(columns).select(pl.mean("amount").over("nameOrig"))
-    past = Plan([], [FeatureGroup("velocity", ("nameOrig",), (31 * DAY,))]).compute_in_log(
-        log, np.arange(len(log))
-    )
-    by_customer = split_by_group(
-        log, found.usable, {"nameOrig": EntityCodes(log.frame, log.schema)(("nameOrig",))}, run.seed
-    )
 
-    paper = columns | {"averageAmount": customers["amount"].to_numpy()}
-    closed = {n: c for n, c in columns.items() if n not in _NAMES} | {"averageAmount": past[:, 1]}
-    ours = [
-        _grid(
-            Parts(np.column_stack(list(c.values())), log.label == 1, *split[:3]).filled(),
-            list(c),
-            run,
-        )
-        for c, split in ((paper, by_customer), (closed, by_time))
-    ]
-    lines = [
-        PaperRow(
-            f"{model}, {setting}",
-            [*_PUBLISHED[setting][model], None],
-            *(grid[setting, model] for grid, _ in ours),
-        )
-        for setting, model in product(_PUBLISHED, _MODELS)
-    ]
-    best = [
-        PaperRow(m, f"{_IN_ALL} {_BEST[m]}", *(chosen[m] for _, chosen in ours)) for m in _MODELS
-    ]
-    sheets = [
-        PaperTable("Table 6", _FIGURES, lines),
-        PaperTable("Table 8: the best subsets", [], best),
-    ]
+    paper_columns = columns | {"averageAmount": _average_of_all_payments(columns)}
+    by_customer = _split_by_customer(split_log, settings.seed)
+    as_published = _measure_models(paper_columns, fraud, by_customer, settings)
 
+    closed_columns = {name: values for name, values in columns.items() if name not in _ACCOUNTS}
+    closed_columns["averageAmount"] = _average_of_earlier_payments(split_log.log)
+    leaks_closed = _measure_models(closed_columns, fraud, split_log.split, settings)
+
+    paper_tables = [
+        _figures_table(as_published, leaks_closed),
+        _subsets_table(as_published, leaks_closed),
+    ]
     emptied = columns["amount"] == columns["oldbalanceOrg"]
     notes = [
         "The paper's protocol is a stratified 60/20/20 split by customer, with both names as "
@@ -143,57 +135,148 @@ def reproduce(tables: Sequence[Table], run: Run) -> Reproduction:
         "With the leaks closed, the split follows time, the names are left out, and the average "
         "is of earlier payments only.",
         "The new balances stay in both, although they exist only after a payment.",
-        f"amount == oldbalanceOrg by itself finds {emptied[log.label == 1].mean():.1%} of these "
-        f"frauds, with {emptied[log.label == 0].sum():,} false alarms.",
+        f"amount == oldbalanceOrg by itself finds {emptied[fraud].mean():.1%} of these "
+        f"frauds, with {emptied[~fraud].sum():,} false alarms.",
         *_PAYSIM.notes(frame),
     ]
-    searches = f"fit on {2 * _QUICK_ROWS:,} rows and judge on {11 * _QUICK_ROWS:,}"
-    shortened = f"the network's searches train for two epochs at a rate of 0.1, {searches}"
-    if run.quick:
-        shortened += f", as do the others; forests of {QUICK_TREES} trees; {_QUICK_EPOCHS} epochs "
-        shortened += "at ten times the learning rate"
-    return Reproduction(TITLE, shortened, sheets, [*map(Message, notes)])
+    return Reproduction(
+        TITLE, _how_shortened(settings), paper_tables, [Message(note) for note in notes]
+    )
 
 
-def _classifier(model: str, run: Run) -> Any:
-    if model != "deep":
-        return run._replace(seed=42).classifier(model, max_depth=60)
-    quick: dict[str, Any] = {"learning_rate": 0.01, "epochs": _QUICK_EPOCHS} if run.quick else {}
-    return DeepClassifier(random_state=run.seed, **quick)
+def _average_of_all_payments(columns: dict[str, Floats]) -> Floats:
+    """Average each customer's amounts over the whole data set, later payments included."""
+    return pl.DataFrame(columns).select(pl.mean("amount").over(_CUSTOMER)).to_series().to_numpy()
 
 
-def _grid(
-    parts: Parts, names: list[str], run: Run
-) -> tuple[dict[tuple[str, str], Figures], dict[str, str]]:
-    """The figures of each setting and model, and each model's best subset of all the columns."""
+def _average_of_earlier_payments(log: Log) -> Floats:
+    """Average each customer's amounts over the 31 days before each payment: all of PaySim."""
+    plan = Plan(row_features=[], groups=[FeatureGroup("velocity", _CUSTOMER, (31 * DAY,))])
+    matrix = plan.compute_in_log(log, np.arange(len(log)))
+    return matrix[:, plan.names.index("nameOrig.average_amount_31d")].astype(np.float64)
+
+
+def _split_by_customer(split_log: SplitLog, seed: int) -> Split:
+    log = split_log.log
+    customers = EntityCodes(log.frame, log.schema)(_CUSTOMER)
+    return split_by_group(log, split_log.usable, {"nameOrig": customers}, seed)
+
+
+def _measure_models(
+    columns: dict[str, Floats], fraud: Flags, split: Split, settings: RunSettings
+) -> _Results:
+    """Balance the rows to fit on, then search and measure each model. The aggregates come last."""
+    names = list(columns)
+    matrix = np.column_stack(list(columns.values()))
+    data = SplitMatrix(matrix, fraud, split.fit, split.validation, split.test).with_blanks_filled()
     logger.info("Balancing")
-    sampler = TomekBCBSMOTE(categorical_features=[names.index("type")], random_state=run.seed)
-    fit, choose = sampler.fit_resample(*parts.take(parts.fit)), parts.take(parts.choose)
-    widths = len(names) - len(_AGGREGATES), len(names)
-    figures: dict[tuple[str, str], Figures] = {}
-    best = {}
-    with unconverged():
+    fit = _balanced(data.take(data.fit), names, settings.seed)
+    validation = data.take(data.validation)
+    test = data.take(data.test)
+
+    every_column = tuple(range(len(names)))
+    raw_columns = every_column[: -len(_AGGREGATES)]
+    figures = {}
+    best_subsets = {}
+    with ignoring_convergence():
         for model in _MODELS:
             logger.info("Searching subsets for the %s model", model)
-            subsets = [tuple(range(width)) for width in widths]
-            subsets += [_best_subset(model, fit, choose, width, run) for width in widths]
+            subsets = {
+                "raw": raw_columns,
+                "aggregated": every_column,
+                "selected": _best_subset(model, fit, validation, len(raw_columns), settings),
+                "both": _best_subset(model, fit, validation, len(every_column), settings),
+            }
             logger.info("Fitting the %s model", model)
-            test = parts.take(parts.test)
-            found = measure_subsets(_classifier(model, run), fit, test, subsets, _FIGURES)
-            figures |= dict(zip(product(_PUBLISHED, [model]), found, strict=True))
-            best[model] = " ".join(names[i] for i in subsets[-1])
-    return figures, best
+            classifier = _classifier(model, settings)
+            by_subset = measure_subsets(classifier, fit, test, list(subsets.values()), _FIGURES)
+            for subset, subset_figures in zip(subsets, by_subset, strict=True):
+                figures[subset, model] = subset_figures
+            best_subsets[model] = " ".join(names[column] for column in subsets["both"])
+    return _Results(figures, best_subsets)
 
 
-def _best_subset(model: str, fit: Rows, choose: Rows, width: int, run: Run) -> Subset:
-    """Among the first `width` columns."""
-    classifier = _classifier(model, run)
+def _balanced(examples: Examples, names: list[str], seed: int) -> Examples:
+    sampler = TomekBCBSMOTE(categorical_features=[names.index("type")], random_state=seed)
+    matrix, fraud = sampler.fit_resample(examples.matrix, examples.fraud)
+    return Examples(matrix, fraud)
+
+
+def _classifier(model: str, settings: RunSettings) -> Any:
+    if model != "deep":
+        return settings._replace(seed=_PAPER_SEED).classifier(model, max_depth=60)
+    if settings.quick:
+        return DeepClassifier(learning_rate=0.01, epochs=_QUICK_EPOCHS, random_state=settings.seed)
+    return DeepClassifier(random_state=settings.seed)
+
+
+def _best_subset(
+    model: str, fit: Examples, validation: Examples, width: int, settings: RunSettings
+) -> Subset:
+    """Try every subset of the first `width` columns, and give the best on the validation rows."""
+    classifier = _classifier(model, settings)
     if model == "deep":
         classifier.set_params(learning_rate=0.1, epochs=2)
-    if run.quick or model == "deep":
-        few = some(np.arange(len(fit[1])), fit[1], _QUICK_ROWS, _QUICK_ROWS, run.seed)
-        judges = np.random.default_rng(run.seed).permutation(len(choose[1]))[: 11 * _QUICK_ROWS]
-        fit, choose = (fit[0][few], fit[1][few]), (choose[0][judges], choose[1][judges])
-    matrix, fraud = (np.concatenate(pair) for pair in zip(fit, choose, strict=True))
-    folds = [np.split(np.arange(len(fraud)), [len(fit[1])])]
-    return ExhaustiveSelector(classifier, cv=folds).fit(matrix[:, :width], fraud).best_subsets_[0]
+    if settings.quick or model == "deep":
+        fit = _sample_to_fit(fit, settings.seed)
+        validation = _sample_to_validate(validation, settings.seed)
+    matrix = np.concatenate([fit.matrix, validation.matrix])
+    fraud = np.concatenate([fit.fraud, validation.fraud])
+    one_fold = [np.split(np.arange(len(fraud)), [len(fit.fraud)])]
+    selector = ExhaustiveSelector(classifier, cv=one_fold).fit(matrix[:, :width], fraud)
+    return selector.best_subsets_[0]
+
+
+def _sample_to_fit(examples: Examples, seed: int) -> Examples:
+    rows = sample_by_class(
+        np.arange(len(examples.fraud)),
+        examples.fraud,
+        most_frauds=_SAMPLE_OF_EACH_CLASS,
+        most_genuine=_SAMPLE_OF_EACH_CLASS,
+        seed=seed,
+    )
+    return examples.take(rows)
+
+
+def _sample_to_validate(examples: Examples, seed: int) -> Examples:
+    shuffled = np.random.default_rng(seed).permutation(len(examples.fraud))
+    return examples.take(shuffled[:_SAMPLE_TO_VALIDATE])
+
+
+def _figures_table(as_published: _Results, leaks_closed: _Results) -> PaperTable:
+    rows = [
+        PaperRow(
+            f"{model}, {subset}",
+            published=[*_PUBLISHED[subset][model], None],  # it has no average precision
+            protocol=as_published.figures[subset, model],
+            closed=leaks_closed.figures[subset, model],
+        )
+        for subset, model in product(_PUBLISHED, _MODELS)
+    ]
+    return PaperTable("Table 6", _FIGURES, rows)
+
+
+def _subsets_table(as_published: _Results, leaks_closed: _Results) -> PaperTable:
+    rows = [
+        PaperRow(
+            model,
+            published=f"{_IN_EVERY_SUBSET} {_PUBLISHED_SUBSETS[model]}",
+            protocol=as_published.best_subsets[model],
+            closed=leaks_closed.best_subsets[model],
+        )
+        for model in _MODELS
+    ]
+    return PaperTable("Table 8: the best subsets", figures=[], lines=rows)
+
+
+def _how_shortened(settings: RunSettings) -> str:
+    searches = (
+        "the network's searches train for two epochs at a rate of 0.1, fit on "
+        f"{2 * _SAMPLE_OF_EACH_CLASS:,} rows and judge on {_SAMPLE_TO_VALIDATE:,}"
+    )
+    if not settings.quick:
+        return searches
+    return (
+        f"{searches}, as do the others; forests of {QUICK_TREES} trees; {_QUICK_EPOCHS} epochs "
+        "at ten times the learning rate"
+    )

@@ -9,19 +9,19 @@ TITLES = ("", "Published", "Ours, the paper's protocol", "Ours, leaks closed")
 _NARROWEST_COLUMN = 3
 
 
-def main_figure(sheet: PaperTable) -> int:
+def main_figure(table: PaperTable) -> int:
     """Find the position of the figure that the page draws as a bar: F1, or else the first."""
-    return sheet.figures.index("F1") if "F1" in sheet.figures else 0
+    return table.figures.index("F1") if "F1" in table.figures else 0
 
 
-def as_markdown(sheet: PaperTable) -> Section:
+def as_markdown(table: PaperTable) -> Section:
     """Write a table under its title. Columns of figures are aligned, and those of text are not."""
-    rows = [_cells(line) for line in sheet.lines]
-    if sheet.figures:
-        title = f"{sheet.title} (%: {', '.join(sheet.figures)})"
+    rows = [_cells(row) for row in table.lines]
+    if table.figures:
+        title = f"{table.title} (%: {', '.join(table.figures)})"
         widths = column_widths([TITLES, *rows])
     else:
-        title = sheet.title
+        title = table.title
         widths = [_NARROWEST_COLUMN for _ in TITLES]
     rule = ["-" * width for width in widths]
     return [title, "", *(_markdown_row(row, widths) for row in [TITLES, rule, *rows])]
@@ -32,8 +32,8 @@ def _markdown_row(cells: Sequence[str], widths: Sequence[int]) -> str:
     return f"| {' | '.join(padded)} |"
 
 
-def _cells(line: PaperRow) -> list[str]:
-    return [line.name, _text(line.published), _text(line.protocol), _text(line.closed)]
+def _cells(row: PaperRow) -> list[str]:
+    return [row.name, _text(row.published), _text(row.protocol), _text(row.closed)]
 
 
 def _text(cell: Cell) -> str:
