@@ -22,6 +22,10 @@ from fraudsieve.schema.roles import Column, Schema
 DAYS = (1, 7, 30)
 DELAY = 7
 S = DAY // SECOND
+HANDBOOK_FEATURES = [
+    *(f"card.{name}_{days}d" for days in DAYS for name in ("count", "average_amount")),
+    *(f"terminal.{name}_{days}d" for days in DAYS for name in ("fraud_rate", "labelled_count")),
+]
 
 
 def read(path: Path) -> pl.DataFrame:
@@ -57,7 +61,7 @@ def with_fraudsieve(frame: pl.DataFrame) -> list[np.ndarray]:
         frame=frame.select(pl.col("card", "terminal").cast(pl.Int64), "amount"),
     )
     matrix = plan.compute_in_log(log, np.arange(len(frame)))
-    return [matrix[:, column] for column in (*range(6), *range(8, 14))]
+    return [matrix[:, plan.names.index(name)] for name in HANDBOOK_FEATURES]
 
 
 def with_polars(frame: pl.DataFrame) -> list[np.ndarray]:
