@@ -22,7 +22,7 @@ from fraudsieve.papers.data_sets import DataSet, label_encode
 from fraudsieve.papers.measuring import ignoring_convergence, measure_subsets
 from fraudsieve.papers.run_settings import QUICK_TREES, RunSettings
 from fraudsieve.papers.splits import (
-    Examples,
+    LabelledMatrix,
     SplitLog,
     SplitMatrix,
     sample_by_class,
@@ -196,10 +196,10 @@ def _measure_models(
     return _Results(figures, best_subsets)
 
 
-def _balanced(examples: Examples, names: list[str], seed: int) -> Examples:
+def _balanced(examples: LabelledMatrix, names: list[str], seed: int) -> LabelledMatrix:
     sampler = TomekBCBSMOTE(categorical_features=[names.index("type")], random_state=seed)
     matrix, fraud = sampler.fit_resample(examples.matrix, examples.fraud)
-    return Examples(matrix, fraud)
+    return LabelledMatrix(matrix, fraud)
 
 
 def _classifier(model: str, settings: RunSettings) -> Any:
@@ -211,7 +211,7 @@ def _classifier(model: str, settings: RunSettings) -> Any:
 
 
 def _best_subset(
-    model: str, fit: Examples, validation: Examples, width: int, settings: RunSettings
+    model: str, fit: LabelledMatrix, validation: LabelledMatrix, width: int, settings: RunSettings
 ) -> Subset:
     """Try every subset of the first `width` columns, and give the best on the validation rows."""
     classifier = _classifier(model, settings)
@@ -227,7 +227,7 @@ def _best_subset(
     return selector.best_subsets_[0]
 
 
-def _sample_to_fit(examples: Examples, seed: int) -> Examples:
+def _sample_to_fit(examples: LabelledMatrix, seed: int) -> LabelledMatrix:
     rows = sample_by_class(
         np.arange(len(examples.fraud)),
         examples.fraud,
@@ -238,7 +238,7 @@ def _sample_to_fit(examples: Examples, seed: int) -> Examples:
     return examples.take(rows)
 
 
-def _sample_to_validate(examples: Examples, seed: int) -> Examples:
+def _sample_to_validate(examples: LabelledMatrix, seed: int) -> LabelledMatrix:
     shuffled = np.random.default_rng(seed).permutation(len(examples.fraud))
     return examples.take(shuffled[:_SAMPLE_TO_VALIDATE])
 

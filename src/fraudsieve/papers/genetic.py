@@ -18,7 +18,12 @@ from fraudsieve.messages import Message
 from fraudsieve.papers.data_sets import DataSet
 from fraudsieve.papers.measuring import ignoring_convergence, measure_subsets
 from fraudsieve.papers.run_settings import QUICK_TREES, RunSettings
-from fraudsieve.papers.splits import Examples, SplitMatrix, sample_by_class, split_as_in_training
+from fraudsieve.papers.splits import (
+    LabelledMatrix,
+    SplitMatrix,
+    sample_by_class,
+    split_as_in_training,
+)
 from fraudsieve.select import GeneticSelector
 from fraudsieve.select.subset_scorer import Subset
 
@@ -226,11 +231,11 @@ def _measure_models(
     return figures
 
 
-def _after_smote(examples: Examples, settings: RunSettings) -> Examples:
+def _after_smote(examples: LabelledMatrix, settings: RunSettings) -> LabelledMatrix:
     """Balance the classes. A quick run adds fewer frauds, where they are rare."""
     smote = SMOTE(random_state=settings.seed)
     fraud_rate = examples.fraud.mean()
     if settings.quick and fraud_rate < 0.3:
         smote.set_params(sampling_strategy=max(0.1, 2 * fraud_rate))
     matrix, fraud = smote.fit_resample(examples.matrix, examples.fraud)
-    return Examples(matrix, fraud)
+    return LabelledMatrix(matrix, fraud)

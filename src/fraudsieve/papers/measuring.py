@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from fraudsieve.arrays import Flags, Floats
 from fraudsieve.evaluation.reproduction import Figures
 from fraudsieve.kernels import in_parallel
-from fraudsieve.papers.splits import Examples
+from fraudsieve.papers.splits import LabelledMatrix
 from fraudsieve.select.shortcuts import find_shortcut, prepare_shortcut
 from fraudsieve.select.subset_scorer import Subset
 
@@ -22,7 +22,9 @@ def ignoring_convergence() -> AbstractContextManager[None]:
     return warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
 
 
-def measure(classifier: Any, fit: Examples, test: Examples, names: Sequence[str]) -> Figures:
+def measure(
+    classifier: Any, fit: LabelledMatrix, test: LabelledMatrix, names: Sequence[str]
+) -> Figures:
     """Fit the classifier, and give the named figures on the test rows, in percent."""
     fitted = clone(classifier).fit(fit.matrix, fit.fraud)
     score = fitted.decision_function(test.matrix) if "average precision" in names else None
@@ -30,7 +32,11 @@ def measure(classifier: Any, fit: Examples, test: Examples, names: Sequence[str]
 
 
 def measure_subsets(
-    classifier: Any, fit: Examples, test: Examples, subsets: Sequence[Subset], names: Sequence[str]
+    classifier: Any,
+    fit: LabelledMatrix,
+    test: LabelledMatrix,
+    subsets: Sequence[Subset],
+    names: Sequence[str],
 ) -> list[Figures]:
     """Measure the classifier on each subset of the columns.
 

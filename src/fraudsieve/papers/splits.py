@@ -14,17 +14,17 @@ from fraudsieve.select.subset_scorer import Subset
 from fraudsieve.settings import Hints
 
 
-class Examples(NamedTuple):
+class LabelledMatrix(NamedTuple):
     """Rows of features, with their labels."""
 
     matrix: Floats
     fraud: Flags
 
-    def take(self, rows: Ints) -> "Examples":
-        return Examples(self.matrix[rows], self.fraud[rows])
+    def take(self, rows: Ints) -> "LabelledMatrix":
+        return LabelledMatrix(self.matrix[rows], self.fraud[rows])
 
-    def with_columns(self, subset: Subset) -> "Examples":
-        return Examples(self.matrix[:, subset], self.fraud)
+    def with_columns(self, subset: Subset) -> "LabelledMatrix":
+        return LabelledMatrix(self.matrix[:, subset], self.fraud)
 
 
 class SplitMatrix(NamedTuple):
@@ -37,8 +37,8 @@ class SplitMatrix(NamedTuple):
     """The rows that subsets of the columns are chosen on. A paper may use its test rows."""
     test: Ints
 
-    def take(self, rows: Ints) -> Examples:
-        return Examples(self.matrix[rows], self.fraud[rows])
+    def take(self, rows: Ints) -> LabelledMatrix:
+        return LabelledMatrix(self.matrix[rows], self.fraud[rows])
 
     def with_blanks_filled(self) -> Self:
         """Replace each blank by its column's median over the rows to fit on."""
