@@ -1,7 +1,8 @@
-"""Known frauds of a terminal or merchant, less those that the card itself explains.
+"""Known frauds of a terminal or merchant, less those that point at the payer.
 
-A fraud far above the card's usual amount points at the card. One of an ordinary amount points at
-the place where it was made.
+A fraud far above its payer's usual amount suggests a stolen card. One of an ordinary amount
+suggests that the place where it was made is compromised. So these are the features of
+`known_fraud`, with the unusually large frauds counted as neither fraud nor genuine.
 """
 
 from fraudsieve.arrays import Flags, Matrix
@@ -12,16 +13,21 @@ from fraudsieve.features.history.interface import Histories, History
 
 
 def features(noun: str, windows: tuple[int, ...]) -> list[Feature]:
-    plain = known_fraud.features(noun, windows, kind=" at ordinary amounts")
-    return [feature._replace(name=f"ordinary_{feature.name}") for feature in plain]
+    """Describe the columns, which are those of `known_fraud` under other names."""
+    return [
+        feature._replace(name=f"ordinary_{feature.name}")
+        for feature in known_fraud.features(noun, windows, caveat=", unusually large frauds aside")
+    ]
 
 
 def fill(history: History, windows: tuple[int, ...], out: Matrix) -> None:
-    history.excuse(_points_at_the_card, windows[-1])
-    known_fraud.fill(history, windows, out, excusing=True)
+    """Mark the unusually large frauds, and write each query's features from the others."""
+    history.excuse(_is_unusually_large, windows[-1])
+    known_fraud.fill(history, windows, out, skip_marked=True)
 
 
-def _points_at_the_card(cards: Histories, frauds: int, window: int) -> Flags:
-    """Each fraud is held against what was usual for its card at the time."""
-    values = feature_values(usual_amount, cards.pieces, (0, window), frauds)
+def _is_unusually_large(payers: Histories, fraud_count: int, window: int) -> Flags:
+    """Compare each fraud with what was usual for its payer at the time."""
+    windows = (0, window)  # the recent payments are not needed
+    values = feature_values(usual_amount, payers.pieces, windows, fraud_count)
     return values["amount_to_usual"] > usual_amount.UNUSUAL

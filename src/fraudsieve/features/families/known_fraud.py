@@ -1,7 +1,11 @@
 """The frauds that are known of an entity.
 
-A window of 30 days holds the 30 days of payments that are old enough to have their labels, and
-those newer frauds that have been reported already.
+A payment is *labelled* once it is older than the label delay: unless it is a known fraud by then,
+it counts as genuine. A window of 30 days holds the latest 30 days of labelled payments, and those
+newer frauds that have been reported already.
+
+On each side of the delay, only the latest `LABEL_CAP` payments are read. So the words speak of
+"up to" a window, and of "at least" a count.
 """
 
 import numpy as np
@@ -13,111 +17,168 @@ from fraudsieve.features.history.interface import History
 from fraudsieve.features.history.timeline import LABEL_CAP, Frauds, Timeline, capped, seek
 from fraudsieve.kernels import kernel
 
+# The columns, in the order of `features`: first these for each window,
+_PER_WINDOW = 2
+_FRAUD_RATE, _LABELLED_COUNT = range(_PER_WINDOW)
+# and then these, over the longest window.
+_FRAUD_COUNT, _DAYS_SINCE_FRAUD, _DAYS_SINCE_GENUINE, _FRAUD_RUN, _FRAUD_RUN_DAYS = range(5)
 
-def features(noun: str, windows: tuple[int, ...], kind: str = "") -> list[Feature]:
-    new, clean = f"this {noun} has no labelled history", f"no known fraud for this {noun}"
-    by_window = [
-        feature
-        for window in windows
-        for feature in (
-            Feature(
-                f"fraud_rate_{abbreviate(window)}",
-                f"the {noun}'s known fraud rate{kind} over {spell(window)}",
-                f"{{}} of this {noun}'s labelled payments over {spell(window)} were fraud",
-                share,
-                f"this {noun} has no labelled payment over {spell(window)}",
-                topic="risk",
-            ),
-            Feature(
-                f"labelled_count_{abbreviate(window)}",
-                f"the {noun}'s labelled payments{kind} over {spell(window)}",
-                f"this {noun} has {{}} over {spell(window)}",
-                counted("labelled payment"),
-                f"the {noun} is blank",
-                topic="risk",
-            ),
-        )
+
+def features(noun: str, windows: tuple[int, ...], caveat: str = "") -> list[Feature]:
+    """Describe the columns. A `caveat` ends each text that depends on which frauds count."""
+    no_fraud = f"no known fraud found in this {noun}'s recent payments{caveat}"
+    no_run = f"no current run of frauds found for this {noun}{caveat}"
+    per_window = [
+        feature for window in windows for feature in _window_features(noun, window, caveat)
     ]
-    others = [
-        ("fraud_count", "known frauds", "{}", counted("known fraud"), clean),
-        (
-            "days_since_fraud",
-            "time since the last known fraud",
-            "a known fraud {} earlier",
-            days,
-            clean,
-        ),
-        (
-            "days_since_genuine",
-            "time since the last genuine payment",
-            "no payment known to be genuine for {}",
-            days,
-            new,
-        ),
-        ("fraud_run", "known frauds in a row", "{} in a row", counted("known fraud"), clean),
-        ("fraud_run_days", "age of the run of frauds", "only known frauds for {}", days, clean),
-    ]
-    return by_window + [
+    return [
+        *per_window,
         Feature(
-            name,
-            f"{title}{kind} for the {noun}",
-            f"this {noun} has had {says}",
-            show,
-            blank,
-            "risk",
-        )
-        for name, title, says, show, blank in others
+            name="fraud_count",
+            title=f"recent known frauds for the {noun}{caveat}",
+            sentence=f"this {noun} has had at least {{}}{caveat}",
+            show=counted("known fraud"),
+            zero=no_fraud,
+            blank=f"the {noun} is blank",
+            topic="risk",
+        ),
+        Feature(
+            name="days_since_fraud",
+            title=f"time since a known fraud for the {noun}{caveat}",
+            sentence=f"this {noun} had a known fraud {{}} earlier{caveat}",
+            show=days,
+            blank=no_fraud,
+            topic="risk",
+        ),
+        Feature(
+            name="days_since_genuine",
+            title=f"time since the last genuine payment for the {noun}",
+            sentence=f"this {noun} has had no payment known to be genuine for {{}}",
+            show=days,
+            blank=f"no recent payment known to be genuine found for this {noun}",
+            topic="risk",
+        ),
+        Feature(
+            name="fraud_run",
+            title=f"known frauds in a row for the {noun}{caveat}",
+            sentence=f"this {noun} had at least {{}} and no known genuine payment since{caveat}",
+            show=counted("known fraud"),
+            zero=no_run,
+            blank=f"the {noun} is blank",
+            topic="risk",
+        ),
+        Feature(
+            name="fraud_run_days",
+            title=f"age of the run of frauds for the {noun}{caveat}",
+            sentence=f"this {noun}'s run of frauds was already under way {{}} earlier{caveat}",
+            show=days,
+            blank=no_run,
+            topic="risk",
+        ),
     ]
 
 
-def fill(history: History, windows: tuple[int, ...], out: Matrix, excusing: bool = False) -> None:
-    """With `excusing`, the frauds that are marked count as neither fraud nor genuine."""
-    _answer(history.timeline, history.frauds, excusing, history.delay, np.array(windows), out)
+def _window_features(noun: str, window: int, caveat: str) -> list[Feature]:
+    span = f"(up to {spell(window)})"
+    no_history = f"no labelled history found for this {noun} over {spell(window)}{caveat}"
+    return [
+        Feature(
+            name=f"fraud_rate_{abbreviate(window)}",
+            title=f"the {noun}'s known fraud rate {span}{caveat}",
+            sentence=f"{{}} of this {noun}'s recent labelled payments {span} were fraud{caveat}",
+            show=share,
+            zero=f"no fraud found in this {noun}'s recent labelled payments {span}{caveat}",
+            blank=no_history,
+            topic="risk",
+        ),
+        Feature(
+            name=f"labelled_count_{abbreviate(window)}",
+            title=f"the {noun}'s recent labelled payments {span}{caveat}",
+            sentence=f"this {noun}'s fraud rate rests on {{}} {span}{caveat}",
+            show=counted("labelled payment"),
+            zero=no_history,
+            blank=f"the {noun} is blank",
+            topic="risk",
+        ),
+    ]
+
+
+def fill(
+    history: History, windows: tuple[int, ...], out: Matrix, skip_marked: bool = False
+) -> None:
+    """Write each query's features into its row of `out`.
+
+    With `skip_marked`, the frauds that the history has marked count as neither fraud nor genuine.
+    """
+    _fill(history.timeline, history.frauds, skip_marked, history.delay, np.array(windows), out)
 
 
 @kernel
-def _answer(
-    timeline: Timeline, frauds: Frauds, excusing: bool, delay: int, windows: Ints, out: Matrix
+def _fill(
+    timeline: Timeline, frauds: Frauds, skip_marked: bool, delay: int, windows: Ints, out: Matrix
 ) -> None:
-    time, width = timeline.time, 2 * len(windows)
+    """Walk back along the chain of frauds, once for all of a query's windows.
+
+    The genuine payments are never visited: they are the labelled ones less the known frauds. The
+    positions that a query uses lie in this order:
+
+        oldest .. labelled_end         labelled payments, within the cap
+        labelled_end .. newer_start    newer payments beyond the cap, which are passed over
+        newer_start .. end             newer payments, of which only reported frauds count
+    """
+    time = timeline.time
+    after_windows = _PER_WINDOW * len(windows)
     starts = np.zeros(len(windows), np.int64)
-    end = settled = 0
+    end = labelled_end = 0
     for query, position in enumerate(timeline.asked):
-        first, slot, now = timeline.first[query], timeline.slot[query], time[position]
-        end = seek(time, max(end, first), position, now)
-        settled = seek(time, max(settled, first), end, now - delay + 1)
-        for w, window in enumerate(windows):
-            starts[w] = seek(time, max(starts[w], first), settled, now - delay - window)
-        oldest = capped(time, starts[-1], settled, LABEL_CAP)
-        unsettled = capped(time, settled, end, LABEL_CAP)
+        entity_start = timeline.entity_start[query]
+        row = timeline.out_row[query]
+        now = time[position]
 
-        genuine = settled - 1
-        while genuine >= oldest and frauds.known_at[genuine] <= now:
-            genuine -= 1
-        genuine_at = time[genuine] if genuine >= oldest else -NEVER
+        end = seek(time, max(end, entity_start), position, now)
+        labelled_end = seek(time, max(labelled_end, entity_start), end, now - delay + 1)
+        for index, window in enumerate(windows):
+            start = max(starts[index], entity_start)
+            starts[index] = seek(time, start, labelled_end, now - delay - window)
+        oldest = capped(time, starts[-1], labelled_end, LABEL_CAP)
+        newer_start = capped(time, labelled_end, end, LABEL_CAP)
 
-        # One walk back along the frauds serves all windows, from the shortest to the longest.
-        count = not_genuine = run = 0
-        newest = run_start = -NEVER
+        # The frauds that came after the last genuine payment are the current run.
+        last_genuine = labelled_end - 1
+        while last_genuine >= oldest and frauds.known_at[last_genuine] <= now:
+            last_genuine -= 1
+        has_genuine = last_genuine >= oldest
+        genuine_time = time[last_genuine] if has_genuine else -NEVER
+
+        # Each window takes up the walk where the shorter one before it stopped.
+        fraud_count = not_genuine = run_length = 0
+        fraud_time = run_start_time = -NEVER
         fraud = frauds.before[end]
-        for w in range(len(windows)):
-            start = max(starts[w], oldest)
+        for index in range(len(windows)):
+            start = max(starts[index], oldest)
             while fraud >= start:
-                if settled <= fraud < unsettled:
-                    fraud = frauds.before[settled]
+                if labelled_end <= fraud < newer_start:
+                    fraud = frauds.before[labelled_end]
                     continue
                 if frauds.known_at[fraud] <= now:
-                    not_genuine += fraud < settled
-                    if not (excusing and frauds.excused[fraud]):
-                        count += 1
-                        newest = max(newest, time[fraud])
-                        if time[fraud] > genuine_at:
-                            run, run_start = run + 1, time[fraud]
+                    not_genuine += fraud < labelled_end
+                    if not (skip_marked and frauds.excused[fraud]):
+                        fraud_count += 1
+                        fraud_time = max(fraud_time, time[fraud])
+                        if time[fraud] > genuine_time:
+                            run_length += 1
+                            run_start_time = time[fraud]
                 fraud = frauds.before[fraud]
-            judged = settled - start - not_genuine + count
-            out[slot, 2 * w], out[slot, 2 * w + 1] = count / judged, judged
-        out[slot, width] = count
-        out[slot, width + 1] = (now - newest) / DAY if count else np.nan
-        out[slot, width + 2] = (now - genuine_at) / DAY if genuine >= oldest else np.nan
-        out[slot, width + 3] = run
-        out[slot, width + 4] = (now - run_start) / DAY if run else np.nan
+            genuine_count = labelled_end - start - not_genuine
+            labelled_count = genuine_count + fraud_count
+            out[row, _PER_WINDOW * index + _FRAUD_RATE] = fraud_count / labelled_count
+            out[row, _PER_WINDOW * index + _LABELLED_COUNT] = labelled_count
+
+        days_since_fraud = (now - fraud_time) / DAY if fraud_count else np.nan
+        days_since_genuine = (now - genuine_time) / DAY if has_genuine else np.nan
+        run_days = (now - run_start_time) / DAY if run_length else np.nan
+        out[row, after_windows + _FRAUD_COUNT] = fraud_count
+        out[row, after_windows + _DAYS_SINCE_FRAUD] = days_since_fraud
+        out[row, after_windows + _DAYS_SINCE_GENUINE] = days_since_genuine
+        out[row, after_windows + _FRAUD_RUN] = run_length
+        out[row, after_windows + _FRAUD_RUN_DAYS] = run_days
