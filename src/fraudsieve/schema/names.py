@@ -1,8 +1,6 @@
 """What a column's name suggests, by the entries of `names.toml`."""
 
-import re
 from collections.abc import Iterable, Sequence
-from functools import cache
 
 from fraudsieve.schema import vocabulary
 from fraudsieve.schema.meanings import Meaning
@@ -29,12 +27,7 @@ def matches(name: str, *entries: str) -> bool:
     >>> matches("fecha_de_compra", "time"), matches("Kundennummer", "card", "customer")
     (True, True)
     """
-    spaced = "".join(f"{word} " for word in vocabulary.words(name))
-    return any(
-        _pattern(entry, "like").fullmatch(spaced)
-        and not _pattern(entry, "unless").fullmatch(spaced)
-        for entry in entries
-    )
+    return any(vocabulary.fits(vocabulary.words(name), "names.toml", entry) for entry in entries)
 
 
 def matching(columns: Iterable[str], *entries: str) -> list[str]:
@@ -71,8 +64,3 @@ def places(columns: Sequence[str]) -> list[tuple[str, str]]:
     latitudes = by_other_words("latitude")
     longitudes = by_other_words("longitude")
     return [(name, longitudes[place]) for place, name in latitudes.items() if place in longitudes]
-
-
-@cache
-def _pattern(entry: str, side: str) -> re.Pattern[str]:
-    return vocabulary.compile_patterns(vocabulary.load("names.toml")[entry].get(side, []))

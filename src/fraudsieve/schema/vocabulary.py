@@ -3,6 +3,7 @@
 import re
 import tomllib
 import unicodedata
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from importlib import resources
 from typing import Any
@@ -49,8 +50,18 @@ def word_class(name: str) -> list[str]:
     return list(load("words.toml")[name].split())
 
 
-def compile_patterns(patterns: list[str]) -> re.Pattern[str]:
-    """Turn patterns as in `names.toml` into one expression over words that each end in a space."""
+def fits(text_words: Iterable[str], file: str, entry: str) -> bool:
+    """Tell whether words fit one of an entry's `like` patterns, and none of its `unless`."""
+    spaced = "".join(f"{word} " for word in text_words)
+    if not _compiled(file, entry, "like").fullmatch(spaced):
+        return False
+    return not _compiled(file, entry, "unless").fullmatch(spaced)
+
+
+@cache
+def _compiled(file: str, entry: str, side: str) -> re.Pattern[str]:
+    """Turn patterns into one regular expression over words that each end in a space."""
+    patterns = load(file)[entry].get(side, [])
     expressions = ["".join(map(_expression, pattern.split())) for pattern in patterns]
     return re.compile("|".join(expressions) if patterns else "(?!)")
 
@@ -71,11 +82,12 @@ def _expression(term: str) -> str:
 
 @cache
 def _known_words() -> frozenset[str]:
-    classes = load("words.toml")
-    text = " ".join(phrases for name, phrases in classes.items() if name != "FILLER")
-    for entry in load("names.toml").values():
-        text += " " + " ".join(entry["like"] + entry.get("unless", []))
-    return frozenset(re.findall("[a-z]{2,}", text))
+    """Collect the words that the patterns for names use."""
+    entries = load("names.toml").values()
+    patterns = " ".join(" ".join(entry["like"] + entry.get("unless", [])) for entry in entries)
+    classes = {"OTHER", *re.findall("[A-Z][A-Z_]+", patterns)} - set(_SHAPES)
+    phrases = " ".join(phrase for name in classes for phrase in word_class(name))
+    return frozenset(re.findall("[a-z]{2,}", f"{patterns} {phrases}"))
 
 
 def _unglued(word: str) -> tuple[str, ...]:
