@@ -15,7 +15,7 @@ MOMENTS = st.lists(
 )
 USERS_FORMATS = [
     *("%d%b%Y:%H:%M:%S", "%Y%m%d%H%M%S", "%Y%m%d %H%M", "%-m/%-d/%y %-I:%M %p", "%e %h %Y %k:%M"),
-    *("%F %T%.f", "%FT%T%.3f%:z", "%F %T%.6f %z", "%F %X.%3f", "%F %T.%9f", "%F %R %Z", "%+"),
+    *("%F %T%.f", "%FT%T%.3f%:z", "%F %T%.6f %z", "%F %X.%3f", "%F %T.%9f", "%F %R %z %Z", "%+"),
     *("%c", "%D %r", "%x %l:%M%P", "%v", "%A, %B %d, %Y", "%Y-%j", "%G-W%V-%u", "%g %V %a"),
     *("%Y %U %w", "%Y %W %u", "%C%y-%m-%d", "%Y-%m", "%s", "%d%%%m%t%Y", "%Y年%m月%d日"),
 ]

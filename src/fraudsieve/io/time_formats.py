@@ -1,7 +1,8 @@
 """Reading one cell in a time format such as `%d/%m/%Y %H:%M`.
 
 Formats are written as for Rust's chrono and for Polars, whose codes Python's `strptime` knows only
-in part. A format that holds only a date may be followed by any usual time of day.
+in part. A format that holds only a date may be followed by any usual time of day. One code
+is added: `%J` is a count of days from the log's own zero.
 """
 
 import re
@@ -11,17 +12,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from fraudsieve.durations import DAY, HOUR, MINUTE, SECOND, YEAR
+from fraudsieve.io.time_words import MONTHS, respelled
 
 EARLIEST = -100 * YEAR  # which keeps %Y from taking "19" for a year
 LATEST = 1000 * YEAR
 
 _EPOCH_DAY = date(1970, 1, 1).toordinal()
-_MONTHS = (
-    *("january", "february", "march", "april", "may", "june", "july"),
-    *("august", "september", "october", "november", "december"),
-)
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(_MONTHS, 1)}
+_MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(MONTHS, 1)}
 _WEEKDAY_NUMBERS = {name[:3]: number for number, name in enumerate(_WEEKDAYS, 1)}
 
 
@@ -46,9 +44,10 @@ _CODES = {
     "%y": _Code("short_year", _TWO_DIGITS),
     "%m": _Code("month", _TWO_DIGITS),
     "%b": _Code("month_name", _any_of(*_MONTH_NUMBERS)),
-    "%B": _Code("month_name", _any_of(*_MONTHS, *_MONTH_NUMBERS)),
+    "%B": _Code("month_name", _any_of(*MONTHS, *_MONTH_NUMBERS)),
     "%d": _Code("day", _TWO_DIGITS),
     "%j": _Code("day_of_year", "[0-9]{1,3}"),
+    "%J": _Code("day_count", "[0-9]{1,5}"),
     "%a": _Code("weekday_name", _any_of(*_WEEKDAY_NUMBERS)),
     "%A": _Code("weekday_name", _any_of(*_WEEKDAYS, *_WEEKDAY_NUMBERS)),
     "%u": _Code("weekday", "[1-7]"),
@@ -132,7 +131,7 @@ class TimeFormat:
         fields: list[str] = []
         lenient = ""
         strict = ""
-        for piece in _pieces(written):
+        for piece in _pieces(with_zone_as_offset(written)):
             if piece in _CODES:
                 field, pattern = _CODES[piece]
                 group = "?:" if field in fields else f"?P<{field}>"
@@ -158,7 +157,7 @@ class TimeFormat:
         >>> compile_format("%d/%m/%y").read("02/01/70 00:00:01") == DAY + SECOND
         True
         """
-        match = self._pattern.fullmatch(cell)
+        match = self._pattern.fullmatch(cell) or self._pattern.fullmatch(respelled(cell))
         if match is None:
             return None
         try:
@@ -174,6 +173,11 @@ def compile_format(written: str) -> TimeFormat:
     return TimeFormat(written)
 
 
+def with_zone_as_offset(written: str) -> str:
+    """Let `%Z` read the offset that a zone's abbreviation is respelled as, unless `%z` gives it."""
+    return written if re.search("%[:#]*z", written) else written.replace("%Z", "%#z")
+
+
 def _pieces(written: str) -> list[str]:
     """Split a format into single characters and codes, without padding or abbreviations."""
     pieces = []
@@ -187,7 +191,10 @@ def _time(fields: Mapping[str, str]) -> int:
     """Put the fields of a cell together. Raise ValueError if there is no such time."""
     if "epoch_seconds" in fields:
         return int(fields["epoch_seconds"]) * SECOND + _microseconds(fields)
-    midnight = (_date(fields).toordinal() - _EPOCH_DAY) * DAY
+    if "day_count" in fields:
+        midnight = int(fields["day_count"]) * DAY
+    else:
+        midnight = (_date(fields).toordinal() - _EPOCH_DAY) * DAY
     return midnight + _time_of_day(fields) + _microseconds(fields) - _offset(fields)
 
 

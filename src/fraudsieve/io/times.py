@@ -12,10 +12,10 @@ import polars as pl
 
 from fraudsieve.durations import DAY, SECOND, UNITS
 from fraudsieve.errors import InputError
-from fraudsieve.io import cells, time_rules
+from fraudsieve.io import cells, time_rules, time_words
 from fraudsieve.io.cell_rules import Problem
 from fraudsieve.io.tables import refuse
-from fraudsieve.io.time_formats import EARLIEST, LATEST, compile_format
+from fraudsieve.io.time_formats import EARLIEST, LATEST, compile_format, with_zone_as_offset
 from fraudsieve.io.time_rules import DATE_FORMATS, FAR_OFF, ISO
 from fraudsieve.messages import Message, Option
 
@@ -26,8 +26,10 @@ _ZONES = ("", "%#z", " %#z", " UTC")
 _STRICT_ENDINGS = (
     *(clock + zone for zone in _ZONES for clock in _CLOCKS),
     *("", " %I:%M:%S %p", " %I:%M %p", ", %H:%M:%S", ", %I:%M:%S %p", " %H %M %S", " %H %M"),
+    *(" %I:%M:%S %p %#z", " %I:%M %p %#z"),
 )
 _FEW_CELLS = 200  # which the rule reads sooner than a shortcut is found
+_DAY_COUNT = r"^[0-9]{1,5}\b"
 _FULL_TIME_OF_DAY = r"^[0-9]{2}:[0-9]{2}:[0-9.]{2,}$"
 
 
@@ -55,7 +57,7 @@ def read_times(frame: pl.DataFrame, clock: TimeColumn, *, far_off: bool = False)
     unit = _unit_of(column, clock)
     if unit:
         return _read_counts(column, unit, far_off=far_off)
-    written = cells.text(column)
+    written = _as_text(column)
     time_format = _format_of(written, clock.format or ISO)
     read_cell = time_rules.time_or_far_off if far_off else time_rules.time_from_text
     rule = partial(read_cell, time_format=time_format)
@@ -113,6 +115,12 @@ def looks_like_dates(column: pl.Series) -> bool:
     return any(_starts_in_format(sample, date_format) for date_format in DATE_FORMATS)
 
 
+def looks_like_serial_dates(column: pl.Series) -> bool:
+    """Tell whether nearly all cells are counts of days, as spreadsheets keep dates."""
+    sample = cells.text(column.gather_every(len(column) // 1000 + 1))
+    return sample.str.contains(time_rules.SERIAL_DATE).sum() > 0.9 * sample.count()
+
+
 def epoch_unit(values: pl.Series) -> str | None:
     """Find the unit in which these numbers are all plausible times since 1970."""
     counts = values.drop_nulls().to_numpy()
@@ -141,7 +149,9 @@ def find_format(column: pl.Series, remedy: str, like: str | None = None) -> str:
     """
     if column.dtype.is_temporal():
         return ISO
-    written = cells.text(column)
+    written = _as_text(column)
+    if looks_like_serial_dates(column):
+        return ISO
     formats = time_rules.fitting_formats(_distinct_dates(written), DATE_FORMATS, like)
     return _only_format(written, formats, Message("is in no known time format. ", remedy), remedy)
 
@@ -150,7 +160,7 @@ def check_format(written: str) -> None:
     """Refuse a user's format that has an unknown code, or only half of a time of day."""
     try:
         compile_format(written)
-        pl.Series(["0"]).str.to_datetime(written, strict=False)
+        pl.Series(["0"]).str.to_datetime(written.replace("%J", "%j"), strict=False)
     except (ValueError, pl.exceptions.PolarsError):
         raise InputError(
             Option("time_format"), f" takes a form like %d/%m/%Y %H:%M; got {written!r}."
@@ -170,6 +180,38 @@ def read_strict_layouts(written: pl.Series, time_format: str) -> pl.Series:
 
     A layout is the format, or ISO 8601, with one way to write the time of day.
     """
+    if time_format.startswith("%J"):
+        days = written.str.extract(_DAY_COUNT, 0).cast(pl.Int64)
+        on_first_day = cells.where(
+            days.is_not_null(), written.str.replace(_DAY_COUNT, "1970-01-01")
+        )
+        return days * DAY + _read_layouts(on_first_day, time_format.replace("%J", ISO))
+    times = _read_layouts(written, time_format)
+    if times.null_count() - written.null_count() > _FEW_CELLS:
+        pending = cells.where(times.is_null(), written)
+        times = times.fill_null(_read_layouts(_respelled(pending), time_format))
+        if time_format == ISO:
+            times = times.fill_null(_read_serial_dates(pending))
+    return times
+
+
+def _respelled(written: pl.Series) -> pl.Series:
+    """Apply `time_words.respelled` to a column."""
+    words = written.str.extract_all(time_words.WORD).explode().drop_nulls().unique().to_list()
+    longest_first = sorted(words, key=len, reverse=True)
+    new_words = [time_words.respelled_word(word) for word in longest_first]
+    if new_words == longest_first:
+        return written
+    return written.str.replace_many(longest_first, new_words, leftmost=True)
+
+
+def _read_serial_dates(written: pl.Series) -> pl.Series:
+    serials = cells.where(written.str.contains(time_rules.SERIAL_DATE), written)
+    days = serials.str.replace(",", ".", literal=True).cast(pl.Float64) - time_rules.SERIAL_1970
+    return (days * (DAY // SECOND)).round().cast(pl.Int64) * SECOND
+
+
+def _read_layouts(written: pl.Series, time_format: str) -> pl.Series:
     times = cells.blanks(len(written), pl.Int64)
     pending = written
     for layout in _layouts(time_format):
@@ -191,17 +233,25 @@ def _layouts(time_format: str) -> list[str]:
     if compile_format(time_format).is_date_alone:
         layouts = [time_format + ending for ending in _STRICT_ENDINGS]
     else:
-        layouts = [time_format]
+        layouts = [with_zone_as_offset(time_format)]
     if time_format != ISO and ISO in time_rules.other_formats(time_format):
         layouts += [ISO + ending for ending in _STRICT_ENDINGS]
     return layouts
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    """Read text in which 20190430.0, as pandas writes it beside a blank, is 20190430."""
+    written = cells.text(column)
+    if not written.head(_FEW_CELLS).str.contains(r"^\d{8}\.0$").any():
+        return written
+    return written.str.strip_suffix(".0")
 
 
 def _unit_of(column: pl.Series, clock: TimeColumn) -> str | None:
     """Find the unit of a column that holds numbers. One that holds dates has none."""
     if clock.unit:
         return None if looks_like_dates(column) else clock.unit
-    if cells.looks_numeric(column):
+    if len(clock.columns) == 1 and cells.looks_numeric(column):
         return usual_epoch_unit(cells.try_numbers(column, "."))
     return None
 
