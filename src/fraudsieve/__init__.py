@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from fraudsieve.detector.detector import Detector, load
     from fraudsieve.explore import build_features, inspect
     from fraudsieve.papers.reproduce import reproduce
+    from fraudsieve.payments.checkout_simulation import simulate_checkout
     from fraudsieve.payments.simulation import simulate
     from fraudsieve.serve.exporting import export
     from fraudsieve.serve.service import Service
@@ -31,6 +32,7 @@ __all__ = [
     "reproduce",
     "select",
     "simulate",
+    "simulate_checkout",
 ]
 __getattr__ = on_first_use(
     __name__,
@@ -45,6 +47,7 @@ __getattr__ = on_first_use(
         "Service": "serve.service",
         "export": "serve.exporting",
         "simulate": "payments.simulation",
+        "simulate_checkout": "payments.checkout_simulation",
         "balance": "",
         "models": "",
         "select": "",

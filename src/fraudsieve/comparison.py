@@ -23,6 +23,7 @@ from fraudsieve.io.read import Data
 from fraudsieve.messages import Message
 from fraudsieve.models import baselines
 from fraudsieve.models.methods import METHODS, Method
+from fraudsieve.payments.side_tables import JoinData
 from fraudsieve.report.printable import PrintableLeaderboard
 from fraudsieve.settings import Goal, Hints, Recipe, check_seed
 
@@ -49,6 +50,7 @@ def compare(
     data: Data,
     *,
     labels: Data | None = None,
+    join: JoinData | None = None,
     seed: int = 0,
     on_entry: Callable[[Entry], None] = lambda _: None,
     **settings: Any,
@@ -57,7 +59,7 @@ def compare(
 
     Parameters
     ----------
-    data, labels
+    data, labels, join
         As in `Detector.fit`.
     seed
         The same seed gives the same result.
@@ -68,7 +70,7 @@ def compare(
     """
     check_seed(seed)
     chosen = _HintsAndGoal(**settings)
-    loaded = training.read(data, labels, chosen, chosen)
+    loaded = training.read(data, labels, join, chosen, chosen)
     split = split_rows(loaded.log, loaded.usable, seed)
     features = training.build_features(loaded, split, seed)
     to_learn_from = features.to_learn_from()
@@ -88,7 +90,7 @@ def compare(
     return PrintableLeaderboard(
         entries=entries,
         parts=summaries.split_parts(features.log, split),
-        layout=summaries.inspection(features.log, loaded.notes),
+        layout=summaries.inspection(features.log, loaded),
         notes=loaded.notes + split.notes,
     )
 

@@ -15,11 +15,14 @@ from fraudsieve.io.read import Data, scan_tables
 from fraudsieve.messages import Message, Option
 from fraudsieve.payments.loading import load_log, load_scans
 from fraudsieve.payments.log import BaseLog, Log
+from fraudsieve.payments.side_tables import JoinData
 from fraudsieve.report.printable import PrintableInspection
 from fraudsieve.settings import Hints
 
 
-def inspect(data: Data, *, labels: Data | None = None, **hints: Any) -> PrintableInspection:
+def inspect(
+    data: Data, *, labels: Data | None = None, join: JoinData | None = None, **hints: Any
+) -> PrintableInspection:
     """Show the roles that training would find, and what it would leave out.
 
     Parameters
@@ -28,6 +31,8 @@ def inspect(data: Data, *, labels: Data | None = None, **hints: Any) -> Printabl
         A pandas or Polars frame, a path, or a list of them.
     labels
         Chargebacks that stand apart from the payments.
+    join
+        Tables of customers, cards or merchants, as in `Detector.fit`.
     **hints
         The settings of `Hints`.
 
@@ -37,11 +42,13 @@ def inspect(data: Data, *, labels: Data | None = None, **hints: Any) -> Printabl
     >>> fraudsieve.inspect(fraudsieve.simulate(2000)).entities
     ['card_id', 'terminal_id', 'device_id']
     """
-    loaded = load_log(data, Hints(**hints), labels)
-    return PrintableInspection.of(summaries.inspection(loaded.log, loaded.notes))
+    loaded = load_log(data, Hints(**hints), labels, join=join)
+    return PrintableInspection.of(summaries.inspection(loaded.log, loaded))
 
 
-def build_features(data: Data, *, labels: Data | None = None, **hints: Any) -> Any:
+def build_features(
+    data: Data, *, labels: Data | None = None, join: JoinData | None = None, **hints: Any
+) -> Any:
     """Compute the derived features of each row, for use in other tools.
 
     Nothing is fitted or chosen by the labels, so any later split of the result is honest. The
@@ -49,7 +56,7 @@ def build_features(data: Data, *, labels: Data | None = None, **hints: Any) -> A
 
     Parameters
     ----------
-    data, labels, **hints
+    data, labels, join, **hints
         As in `inspect`.
 
     Returns
@@ -64,7 +71,7 @@ def build_features(data: Data, *, labels: Data | None = None, **hints: Any) -> A
     True
     """
     scans = scan_tables(data)
-    loaded, places = load_scans(scans, Hints(**hints), labels)
+    loaded, places = load_scans(scans, Hints(**hints), labels, join=join)
     schema = loaded.log.schema
     id_tables = [scan.only([schema.id or ""]).read() for scan in scans]
     ids = output.Carried.of(id_tables, schema, np.arange(len(places))).ids

@@ -32,6 +32,8 @@ class Option:
         if interface is Interface.PYTHON:
             return f"`{self.name}`" if self.value is None else f"{self.name}={self.value!r}"
         flag = "--" + self.name.replace("_", "-")
+        if self.value is False:
+            return flag.replace("--", "--no-")
         if self.value is None or self.value is True:
             return flag
         return f"{flag} {shlex.quote(str(self.value))}"

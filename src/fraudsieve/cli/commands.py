@@ -4,7 +4,7 @@ import logging
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from cyclopts import App, Parameter
 
@@ -17,12 +17,14 @@ from fraudsieve.cli.options import (
     DataPaths,
     GoalOptions,
     HistoryOptions,
+    Joins,
     Json,
     Labels,
     ModelFolder,
     RecipeOptions,
     Report,
     Seed,
+    join_paths,
     settings_of,
 )
 from fraudsieve.cli.output import (
@@ -71,10 +73,16 @@ def demo(
 
 @app.command(sort_key=1)
 def inspect(
-    data: DataPaths, /, *, hints: ColumnOptions = None, labels: Labels = None, json: Json = False
+    data: DataPaths,
+    /,
+    *,
+    hints: ColumnOptions = None,
+    labels: Labels = None,
+    join: Joins = None,
+    json: Json = False,
 ) -> None:
     """Show each column's role, and what would be left out and why."""
-    show(fraudsieve.inspect(data, labels=labels, **settings_of(hints)), json)
+    show(fraudsieve.inspect(data, labels=labels, join=join, **settings_of(hints)), json)
 
 
 @app.command(sort_key=2)
@@ -87,6 +95,7 @@ def train(
     goal: GoalOptions = None,
     recipe: RecipeOptions | None = None,
     labels: Labels = None,
+    join: Joins = None,
     like: Path | None = None,
     cluster: ClusterAddress = None,
     seed: Annotated[int | None, SEED] = None,
@@ -109,7 +118,7 @@ def train(
     settings: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     detector = Detector.like(like, **settings) if like else Detector(**settings)
     with fraudsieve.Cluster(cluster) if cluster else nullcontext() as workers:
-        detector.fit(data, labels=labels, cluster=workers)
+        detector.fit(data, labels=labels, join=join, cluster=workers)
         detector.save(output, interface=Interface.COMMAND)
     show(detector.summary_, json)
     logger.info("Saved the model. Its report is %s", output / persistence.REPORT)
@@ -144,6 +153,7 @@ def score(
         write_rows(fraudsieve.load(model).score(data, **options), output)
         return
     with fraudsieve.Cluster(cluster) as workers:
+        options.pop("sheet", None)  # a cluster reads no workbook
         rows = workers.score(model, data, output or "", **options)
         log_written(rows, output)
 
@@ -251,6 +261,7 @@ def features(
     output: Annotated[Path, OUTPUT],
     hints: ColumnOptions = None,
     labels: Labels = None,
+    join: Joins = None,
     cluster: ClusterAddress = None,
 ) -> None:
     """Write the behaviour features, for use in other tools.
@@ -260,12 +271,14 @@ def features(
     output
         A .csv or .parquet file.
     """
-    check_table_path(output, data + (labels or []))
+    check_table_path(output, data + (labels or []) + join_paths(join))
     if cluster is None:
-        write_rows(fraudsieve.build_features(data, labels=labels, **settings_of(hints)), output)
+        write_rows(
+            fraudsieve.build_features(data, labels=labels, join=join, **settings_of(hints)), output
+        )
         return
     with fraudsieve.Cluster(cluster) as workers:
-        rows = workers.build_features(data, output, labels=labels, **settings_of(hints))
+        rows = workers.build_features(data, output, labels=labels, join=join, **settings_of(hints))
         log_written(rows, output)
 
 
@@ -277,6 +290,7 @@ def compare(
     hints: ColumnOptions = None,
     goal: GoalOptions = None,
     labels: Labels = None,
+    join: Joins = None,
     report: Report = None,
     seed: Seed = 0,
     json: Json = False,
@@ -284,7 +298,7 @@ def compare(
     """Measure every method on one split, and print the command that trains the best."""
     check_report_path(report)
     settings: dict[str, Any] = settings_of(hints) | settings_of(goal)
-    settings.update(labels=labels, seed=seed)
+    settings.update(labels=labels, join=join, seed=seed)
     board = fraudsieve.compare(data, on_entry=LiveLeaderboard().add, **settings)
     show(board, json, report)
     if board.winner and board.winner.recipe:
@@ -318,18 +332,32 @@ def reproduce(
 
 @app.command(sort_key=11)
 def simulate(
-    *, output: Annotated[Path, OUTPUT], rows: int = 200_000, days: int = 150, seed: Seed = 0
+    *,
+    output: Annotated[Path, OUTPUT],
+    kind: Literal["cards", "checkout"] = "cards",
+    rows: int = 200_000,
+    days: int | None = None,
+    seed: Seed = 0,
 ) -> None:
-    """Write a simulated card log with four kinds of attack.
+    """Write a simulated log of payments, with several kinds of attack.
 
     Parameters
     ----------
     output
-        A .csv or .parquet file.
+        For cards, a .csv or .parquet file. For checkout, a folder.
+    kind
+        cards (the default): a labelled card log. checkout: a processor's raw export, as
+        payments.csv, disputes.csv and customers.csv.
     rows
         How many payments. Default: 200000.
     days
-        Over how many days. Default: 150.
+        Over how many days. Default: 150 for cards, and 365 for checkout.
     """
-    check_table_path(output, [])
-    write_rows(fraudsieve.simulate(rows, days=days, seed=seed), output)
+    span = {} if days is None else {"days": days}
+    if kind == "cards":
+        check_table_path(output, [])
+        write_rows(fraudsieve.simulate(rows, seed=seed, **span), output)
+        return
+    export = fraudsieve.simulate_checkout(rows, seed=seed, **span)
+    for name in ("payments", "disputes", "customers"):
+        write_rows(getattr(export, name), output / f"{name}.csv")

@@ -13,11 +13,17 @@ DataPaths = Annotated[
     Parameter(help="CSV (plain, gz, zst), xlsx, Parquet or JSON Lines files, or folders of them."),
 ]
 ModelFolder = Annotated[Path, Parameter(help="The folder that train wrote.")]
-ColumnOptions = Annotated[Hints | None, Parameter(name="*", group="Columns")]
+ColumnOptions = Annotated[
+    Hints | None, Parameter(name="*", group="Columns", negative=None, negative_iterable=())
+]
 GoalOptions = Annotated[Goal | None, Parameter(name="*", group="Goal")]
 Labels = Annotated[
     list[Path] | None,
     Parameter(help="Chargebacks in a file of their own: id, and optionally verdict and date."),
+]
+Joins = Annotated[
+    list[str] | None,
+    Parameter(help="A table of customers, cards or merchants: FILE or FILE:COL=KEY. Repeatable."),
 ]
 Json = Annotated[bool, Parameter(help="Print the result as JSON.")]
 SEED = Parameter(help="The same seed gives the same result. Default: 0.")
@@ -33,24 +39,28 @@ OUTPUT = Parameter(name=["--output", "-o"])
 @Parameter(name="*", group="History")
 @dataclass(kw_only=True)
 class HistoryOptions:
-    """What came before the payments.
+    """What came before the payments, and what stands beside them.
 
     Parameters
     ----------
     history
         The earlier payments, with their labels. Repeatable.
+    sheet
+        The sheet to read in a workbook.
     cold_start
         Go on although the history does not cover the model's look-back.
     """
 
     history: list[Path] | None = None
     labels: Labels = None
+    join: Joins = None
+    sheet: str | None = None
     cold_start: bool = False
 
     @property
     def files(self) -> list[Path]:
         """Every path that these options name."""
-        return (self.history or []) + (self.labels or [])
+        return (self.history or []) + (self.labels or []) + join_paths(self.join)
 
 
 @Parameter(name="*", group="Method")
@@ -74,6 +84,13 @@ class RecipeOptions:
     reading: str | None = None
     balance: str | None = None
     select: str | None = None
+
+
+def join_paths(joins: list[str] | None) -> list[Path]:
+    """List the files that --join names."""
+    from fraudsieve.payments.side_tables import split_keys  # which imports Polars
+
+    return [split_keys(source)[0] for source in joins or ()]
 
 
 def settings_of(options: Hints | Goal | RecipeOptions | HistoryOptions | None) -> dict[str, Any]:

@@ -88,5 +88,10 @@ def train_line(data: list[Path], settings: dict[str, Any]) -> str:
         if setting is None or setting == defaults.get(name):
             continue
         values = setting if isinstance(setting, list | tuple) else [setting]
-        words += [Option(name, str(value)).spelled(Interface.COMMAND) for value in values]
+        words += [
+            Option(name, value if isinstance(value, bool) else str(value)).spelled(
+                Interface.COMMAND
+            )
+            for value in values
+        ]
     return " ".join(words)

@@ -3,6 +3,7 @@
 import logging
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -21,7 +22,9 @@ from fraudsieve.errors import InputError
 from fraudsieve.io.atomic import replacing
 from fraudsieve.io.read import Data, scan_tables
 from fraudsieve.io.write import check_destination
+from fraudsieve.payments.joins import lookups_for
 from fraudsieve.payments.loading import Findings, LoadedLog, examine, finish_loading, sample
+from fraudsieve.payments.side_tables import JoinData, SideTable, read_side_tables
 from fraudsieve.schema.schema import Schema
 from fraudsieve.settings import Hints, as_list
 
@@ -60,6 +63,7 @@ class Cluster:
         *,
         history: Data | None = None,
         labels: Data | None = None,
+        join: JoinData | None = None,
         cold_start: bool = False,
         keep: Sequence[str] = (),
         alerts_only: bool = False,
@@ -72,12 +76,13 @@ class Cluster:
             A fitted detector, or its folder.
         output
             The file to write.
-        data, history, labels, cold_start, keep, alerts_only
+        data, history, labels, join, cold_start, keep, alerts_only
             As in `Detector.score`, but as paths.
         """
         fitted = as_detector(model).fitted_model()
         needed_history = history if fitted.coverage else None
-        files = RemoteFiles.of(self._workers, fitted.schema, data, needed_history, labels)
+        lookups = lookups_for(fitted.schema, join, as_list(keep))
+        files = RemoteFiles.of(self._workers, fitted.schema, data, needed_history, labels, lookups)
         work = partial(
             tasks.score, fitted, cold_start=cold_start, keep=as_list(keep), alerts_only=alerts_only
         )
@@ -86,7 +91,13 @@ class Cluster:
         return self._write(files, work, in_input_order, output)
 
     def build_features(
-        self, data: Data, output: Folder, *, labels: Data | None = None, **hints: Any
+        self,
+        data: Data,
+        output: Folder,
+        *,
+        labels: Data | None = None,
+        join: JoinData | None = None,
+        **hints: Any,
     ) -> int:
         """Write what `fraudsieve.build_features` gives to a Parquet file, and return its rows.
 
@@ -94,23 +105,37 @@ class Cluster:
         ----------
         output
             The file to write.
-        data, labels, **hints
+        data, labels, join, **hints
             As in `fraudsieve.build_features`, but as paths.
         """
-        loaded = self.load_log(data, Hints(**hints), labels, None)
+        loaded = self.load_log(data, Hints(**hints), labels, None, join)
         plan = explore.derived_plan(loaded.log, loaded.usable)
         work = partial(tasks.features, plan, loaded.log.schema)
         return self._write(loaded.log.files, work, in_input_order, output)
 
     def load_log(
-        self, data: Data, hints: Hints, labels: Data | None, earlier: Schema | None
+        self,
+        data: Data,
+        hints: Hints,
+        labels: Data | None,
+        earlier: Schema | None,
+        join: JoinData | None,
     ) -> LoadedLog[RemoteLog]:
         """Read a log for `Detector.fit`. Only its times, amounts and labels come to the client."""
+        if hints.rates:
+            hints = replace(hints, rates=str(Path(hints.rates).absolute()))
         label_paths = None if labels is None else absolute_paths(labels)
         findings = self._workers.run(
-            _examine_sample, parquet_paths(data), hints, label_paths, earlier
+            _examine_sample,
+            parquet_paths(data),
+            hints,
+            label_paths,
+            earlier,
+            read_side_tables(join),
         )
-        files = RemoteFiles.of(self._workers, findings.reading_schema, data, None, labels)
+        files = RemoteFiles.of(
+            self._workers, findings.reading_schema, data, None, labels, findings.lookups
+        )
         findings = findings._replace(label_notes=files.label_file.notes)
         return finish_loading(RemoteLog.of(files, self._workers), files.data_rows, findings, hints)
 
@@ -143,7 +168,11 @@ class Cluster:
 
 
 def _examine_sample(
-    paths: list[Path], hints: Hints, labels: list[Path] | None, earlier: Schema | None
+    paths: list[Path],
+    hints: Hints,
+    labels: list[Path] | None,
+    earlier: Schema | None,
+    sides: list[SideTable],
 ) -> Findings:
     tables, is_whole = sample(scan_tables(paths, like=earlier.names if earlier else ()))
-    return examine(tables, hints, labels, earlier, whole=is_whole)[0]
+    return examine(tables, hints, labels, earlier, sides, whole=is_whole)[0]

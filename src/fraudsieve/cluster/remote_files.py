@@ -17,6 +17,7 @@ from fraudsieve.io import periods
 from fraudsieve.io.folders import files_in
 from fraudsieve.io.read import Data, scan_tables
 from fraudsieve.io.tables import Table
+from fraudsieve.payments.joins import Lookup, with_joined
 from fraudsieve.payments.label_files import LabelFile, read_label_file_for_scans
 from fraudsieve.payments.log import PART_ROWS
 from fraudsieve.payments.reading import PlacedLog, read_log
@@ -54,10 +55,17 @@ class RemoteFiles:
     data: list[FileOutline]
     history: list[FileOutline]
     label_file: LabelFile
+    lookups: list[Lookup]
 
     @classmethod
     def of(
-        cls, workers: Workers, schema: Schema, data: Data, history: Data | None, labels: Data | None
+        cls,
+        workers: Workers,
+        schema: Schema,
+        data: Data,
+        history: Data | None,
+        labels: Data | None,
+        lookups: list[Lookup],
     ) -> "RemoteFiles":
         if schema.time is None:
             raise InputError("A cluster cuts the log by time, so it needs a time column.")
@@ -66,7 +74,9 @@ class RemoteFiles:
         outlines = list(workers.map(partial(_outline, schema), paths))
         label_paths = None if labels is None else absolute_paths(labels)
         label_file = workers.run(_read_labels, schema, paths, label_paths)
-        return cls(schema, outlines[: len(data_paths)], outlines[len(data_paths) :], label_file)
+        return cls(
+            schema, outlines[: len(data_paths)], outlines[len(data_paths) :], label_file, lookups
+        )
 
     @property
     def paths(self) -> list[Path]:
@@ -100,7 +110,7 @@ class RemoteFiles:
                 tables.append(table._replace(reach=int(file.quantiles[-1])))
             else:
                 tables.append(scan._replace(frame=scan.frame.head(0)).read(pl.lit(True)))
-        return tables
+        return with_joined(tables, self.lookups, self.schema)
 
     def read_log(self, tables: list[Table]) -> PlacedLog:
         return read_log(tables, self.schema, self.label_file.reports)

@@ -23,6 +23,7 @@ from fraudsieve.io.read import Data
 from fraudsieve.messages import Interface, Message, Option
 from fraudsieve.models.methods import METHODS
 from fraudsieve.payments.loading import LogLoader
+from fraudsieve.payments.side_tables import JoinData
 from fraudsieve.report.printable import PrintableDriftReport, PrintableSummary
 from fraudsieve.schema.schema import Schema
 from fraudsieve.settings import Goal, Hints, Recipe, as_list, check_seed
@@ -82,7 +83,14 @@ class Detector(Hints, Goal, Recipe):
 
         kept = earlier.settings()
         kept |= schema.as_hints() | asdict(earlier.with_changes(**goal_changes))
-        del kept["entity"], kept["ignore"]  # the schema holds these
+        for name in (
+            "entity",
+            "ignore",
+            "currency",
+            "rates",
+            "minor_units",
+        ):  # the schema has these
+            del kept[name]
         if changes.get("method", earlier.method) != earlier.method:
             del kept["reading"]
         detector = cls(**(kept | changes))
@@ -90,7 +98,12 @@ class Detector(Hints, Goal, Recipe):
         return detector
 
     def fit(
-        self, data: Data, *, labels: Data | None = None, cluster: LogLoader | None = None
+        self,
+        data: Data,
+        *,
+        labels: Data | None = None,
+        join: JoinData | None = None,
+        cluster: LogLoader | None = None,
     ) -> Self:
         """Learn from a labelled log, and measure the result on its last payments.
 
@@ -100,32 +113,33 @@ class Detector(Hints, Goal, Recipe):
             The payments.
         labels
             Chargebacks that stand apart from the payments.
+        join
+            Tables of customers, cards or merchants: paths, which may end in ``:COL=KEY``, or
+            frames. A dict gives them their names.
         cluster
             A `fraudsieve.Cluster`, whose workers read the log and build the features.
         """
         check_seed(self.seed)
         training.check_recipe(self, self)
-        loaded = training.read(data, labels, self, self, self.earlier_schema, cluster)
+        loaded = training.read(data, labels, join, self, self, self.earlier_schema, cluster)
         split = split_rows(loaded.log, loaded.usable, self.seed)
         features = training.build_features(loaded, split, self.seed, search=not self.earlier_schema)
 
         logger.info("Fitting %s", self.name)
         learner = Learner(self, METHODS[self.method], features.plan, self.seed)
         fitted, fit_summary = learner.fit(*features.to_learn_from())  # balance, select, fit
-        pipeline, validation = training.tune(features, fitted, self)  # calibrate, set the threshold
+        measured, validation = training.tune(features, fitted, self)  # calibrate, set the threshold
 
         logger.info("Measuring on %s held-out payments", f"{len(split.test):,}")
-        test = Measurement.of(pipeline, features.test, decide_table(pipeline, features.test))
+        test = Measurement.of(measured, features.test, decide_table(measured, features.test))
 
-        refitted = not self.is_promise  # a promise is for the very model that was measured
-        if refitted:
-            pipeline = training.refit(features, learner, pipeline)
-        fitted_rows = loaded.usable if refitted else split.known
-        self.model_: Model = Model.of(pipeline, features.log)
-        self.record_ = TrainingRecord.of(pipeline, features.test, fitted_rows, validation, test)
-        self.summary_ = PrintableSummary.of(
-            training.summarise(loaded, features, pipeline, fit_summary, test, refitted=refitted)
-        )
+        # A promise is for the very model that was measured.
+        saved = measured if self.is_promise else training.refit(features, learner, measured)
+        fitted_rows = split.known if self.is_promise else loaded.usable
+        self.model_: Model = Model.of(saved, features.log)
+        self.record_ = TrainingRecord.of(saved, features.test, fitted_rows, validation, test)
+        summary = training.summarise(loaded, features, measured, saved, fit_summary, test)
+        self.summary_ = PrintableSummary.of(summary)
         return self
 
     def set_goal(self, *, best_f1: bool = False, **goal: float | None) -> Self:
@@ -142,7 +156,7 @@ class Detector(Hints, Goal, Recipe):
         model = self.fitted_model()
         wanted = self._goal_after(best_f1, goal)
         wanted.check(has_time=bool(model.schema.time), has_amount=bool(model.schema.amount))
-        policy = choose_policy(wanted, self.record_.validation)
+        policy = choose_policy(wanted, self.record_.validation, model.pipeline.plan.currency)
         if self.summary_.refitted and policy.promised:
             policy = msgspec.structs.replace(policy, promised=False)
         self.model_ = replace(model, pipeline=replace(model.pipeline, policy=policy))
@@ -159,6 +173,8 @@ class Detector(Hints, Goal, Recipe):
         *,
         history: Data | None = None,
         labels: Data | None = None,
+        join: JoinData | None = None,
+        sheet: str | None = None,
         cold_start: bool = False,
         keep: Sequence[str] = (),
         alerts_only: bool = False,
@@ -173,6 +189,10 @@ class Detector(Hints, Goal, Recipe):
             The earlier payments, with their labels.
         labels
             Chargebacks that stand apart from the payments.
+        join
+            The tables that the model was trained with, as they stand now.
+        sheet
+            The sheet to read in a workbook.
         cold_start
             Go on although the history does not cover the model's look-back.
         keep
@@ -187,7 +207,8 @@ class Detector(Hints, Goal, Recipe):
             pandas frame gives a pandas frame, and all else a Polars frame.
         """
         model = self.fitted_model()
-        payments = scoring.read_input(model, data, history, labels, as_list(keep))
+        sources = scoring.Sources(data, history, labels, join, sheet)
+        payments = scoring.read_input(model, sources, as_list(keep))
         scores = scoring.score_input(model, payments, cold_start=cold_start)
         if not alerts_only:
             return output.like_input(output.in_input_order(scores.lazy()).collect(), data)
@@ -202,6 +223,8 @@ class Detector(Hints, Goal, Recipe):
         *,
         history: Data | None = None,
         labels: Data | None = None,
+        join: JoinData | None = None,
+        sheet: str | None = None,
         cold_start: bool = False,
         against: "Detector | Folder | None" = None,
         labels_complete: bool = False,
@@ -210,7 +233,7 @@ class Detector(Hints, Goal, Recipe):
 
         Parameters
         ----------
-        data, history, labels, cold_start
+        data, history, labels, join, sheet, cold_start
             As in `score`. Payments that the model was fitted on are left out.
         against
             An older detector, or its folder, to compare with.
@@ -223,10 +246,11 @@ class Detector(Hints, Goal, Recipe):
             With `drift`, and with `against`, which says whether to promote this model. Until labels
             arrive, its `metrics` is None.
         """
+        sources = scoring.Sources(data, history, labels, join, sheet)
 
         def trial(detector: Detector) -> evaluating.Trial:
             model = detector.fitted_model()
-            payments = scoring.read_input(model, data, history, labels)
+            payments = scoring.read_input(model, sources)
             return evaluating.Trial(
                 model, detector.record_, payments.log, payments.places, cold_start
             )

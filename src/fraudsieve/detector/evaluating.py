@@ -66,6 +66,9 @@ def evaluate(
     """Measure the model on the payments with settled labels, and look for drift in all."""
     log = trial.log
     unseen, notes = _unseen_rows(trial, old)
+    if not log.schema.failed_are_labelled and (failed := log.failed[unseen].sum()):
+        unseen = unseen[~log.failed[unseen]]
+        notes.append(Message(f"{failed:,} failed payments are left out: none can be disputed."))
     judged, label_notes = _rows_to_judge(trial, unseen, labels_complete)
     notes += label_notes
     frauds = int(log.is_fraud[judged].sum())

@@ -1,5 +1,6 @@
 """A trained detector as a manifest of plain values and a set of named arrays, and back."""
 
+from pathlib import PurePath
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
@@ -126,8 +127,10 @@ def _group(prefix: str, kind: type[T], arrays: Arrays) -> T:
 
 
 def _as_plain(value: Any) -> Any:
-    """Convert a message to its parts, and a NumPy value among the settings to Python's."""
-    return value.parts if isinstance(value, Message) else value.tolist()
+    """Convert a message to its parts, and a path or a NumPy value among the settings."""
+    if isinstance(value, Message):
+        return value.parts
+    return value.name if isinstance(value, PurePath) else value.tolist()
 
 
 def _as_message(_: type, parts: Any) -> Message:

@@ -86,8 +86,12 @@ class TrainingRecord:
 def _without_unread_columns(schema: Schema, plan: Plan) -> Schema:
     """Drop the columns that no feature reads, so that later files may lack them."""
     if not plan.groups:
-        schema = msgspec.structs.replace(schema, entities=[], payer=None, place=None)
+        schema = msgspec.structs.replace(schema, entities=[], payer=None, customer=None, place=None)
     read = {name for feature in plan.row_features for name in feature.columns}
     read = read.union(*schema.entities, schema.payer or (), schema.place or ())
+    if schema.money and schema.money.column:
+        read.add(schema.money.column)
+    if schema.customer and plan.groups:
+        read.add(schema.customer)
     columns = {name: column for name, column in schema.columns.items() if name in read}
     return msgspec.structs.replace(schema, columns=columns)

@@ -20,11 +20,23 @@ from fraudsieve.features.table import map_parts
 from fraudsieve.io import periods
 from fraudsieve.io.read import Data, Scan, read_tables, scan_tables
 from fraudsieve.io.tables import Table
+from fraudsieve.payments.joins import Lookup, lookups_for, with_joined
 from fraudsieve.payments.label_files import read_label_file_for_scans
 from fraudsieve.payments.log import Log
 from fraudsieve.payments.reading import Payments, read_payments, sort_into_log
+from fraudsieve.payments.side_tables import JoinData
 
 logger = logging.getLogger(__name__)
+
+
+class Sources(NamedTuple):
+    """What a user gives to score or evaluate."""
+
+    data: Data
+    history: Data | None
+    labels: Data | None
+    join: JoinData | None
+    sheet: str | None
 
 
 class Input(NamedTuple):
@@ -36,16 +48,17 @@ class Input(NamedTuple):
     carried: output.Carried
 
 
-def read_input(
-    model: Model, data: Data, history: Data | None, labels: Data | None, keep: Sequence[str] = ()
-) -> Input:
+def read_input(model: Model, sources: Sources, keep: Sequence[str] = ()) -> Input:
     """Read the payments to score, and as much of their history as the model looks back."""
-    tables = read_tables(data, like=model.schema.names)
+    schema = model.schema
+    lookups = lookups_for(schema, sources.join, keep)
+    tables = read_tables(sources.data, like=schema.names)
+    tables = with_joined(tables, lookups, schema)
     if not tables:
         raise InputError("Give at least one file or frame of payments.")
     positions = np.arange(sum(len(table.frame) for table in tables))
     carried = output.Carried.of(tables, model.schema, positions, keep)
-    payments = _with_history(model, tables, history, labels)
+    payments = _with_history(model, tables, sources, lookups)
     del tables  # the raw cells take more memory than all that follows
     log, places = sort_into_log(payments, model.schema)
     return Input(log, places[: len(positions)], carried)
@@ -76,15 +89,16 @@ def _decide_part(pipeline: Pipeline, log: Log, rows: Ints) -> Decisions:
 
 
 def _with_history(
-    model: Model, tables: list[Table], history: Data | None, labels: Data | None
+    model: Model, tables: list[Table], sources: Sources, lookups: list[Lookup]
 ) -> Payments:
     schema = model.schema
-    scans = scan_tables(history, "the history", schema.names) if model.coverage else []
-    label_file = read_label_file_for_scans(labels, schema, [*map(Scan.of, tables), *scans])
+    scans = scan_tables(sources.history, "the history", schema.names) if model.coverage else []
+    label_file = read_label_file_for_scans(sources.labels, schema, [*map(Scan.of, tables), *scans])
     if schema.time and scans:
         tables = [periods.with_times(table, schema.time) for table in tables]
         times = [periods.payment_times(table, schema.time).to_numpy() for table in tables]
         start = min(time.min(initial=NEVER) for time in times) - model.look_back
-        tables += [periods.read_between(scan, schema.time, start, NEVER) for scan in scans]
+        history = [periods.read_between(scan, schema.time, start, NEVER) for scan in scans]
+        tables += with_joined(history, lookups, schema)
     del scans
     return read_payments(tables, schema, label_file.reports)

@@ -14,22 +14,24 @@ from fraudsieve.durations import DAY
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation import summaries
 from fraudsieve.evaluation.data_profile import profile_data
+from fraudsieve.evaluation.dominance import dominant_column
 from fraudsieve.evaluation.outcomes import HeldOut, outcomes_in
-from fraudsieve.evaluation.performance import Measurement
+from fraudsieve.evaluation.performance import Measurement, decide_table
 from fraudsieve.evaluation.results import FitSummary, Summary
 from fraudsieve.evaluation.split import Split
 from fraudsieve.evaluation.thresholds import choose_policy
-from fraudsieve.features.entity_search import search_entities
 from fraudsieve.features.plan import Plan, make_plan
+from fraudsieve.features.search import search_schema
 from fraudsieve.features.table import FeatureTable
 from fraudsieve.io.read import Data
-from fraudsieve.messages import Option
+from fraudsieve.messages import Message, Option
 from fraudsieve.models.boosted import undersample
 from fraudsieve.models.calibration import calibrate
 from fraudsieve.models.methods import METHODS, TrainingSet
 from fraudsieve.models.predictor import FittedModel
 from fraudsieve.payments.loading import LoadedLog, LogLoader, load_log
 from fraudsieve.payments.log import BaseLog
+from fraudsieve.payments.side_tables import JoinData
 from fraudsieve.schema.roles import no_label
 from fraudsieve.schema.schema import Schema
 from fraudsieve.settings import Goal, Hints, Recipe, as_list
@@ -44,7 +46,7 @@ class SplitFeatures(NamedTuple):
     """The features of a split log, on which any method can be fitted and measured."""
 
     log: BaseLog
-    """With the entities that the search has added to its schema."""
+    """With the schema that the search has finished."""
     split: Split
     plan: Plan
     is_sampled: Flags
@@ -74,6 +76,7 @@ def check_recipe(recipe: Recipe, hints: Hints) -> None:
 def read(
     data: Data,
     labels: Data | None,
+    join: JoinData | None,
     hints: Hints,
     goal: Goal,
     earlier: Schema | None = None,
@@ -81,7 +84,7 @@ def read(
 ) -> LoadedLog[BaseLog]:
     """Load the log, here or on a cluster, and check that it can serve the goal."""
     load = cluster.load_log if cluster else load_log
-    loaded = load(data, hints, labels, earlier)
+    loaded = load(data, hints, labels, earlier, join)
     schema = loaded.log.schema
     if schema.label is None and labels is None:
         raise no_label(loaded.header)
@@ -95,10 +98,10 @@ def read(
 def build_features(
     loaded: LoadedLog[BaseLog], split: Split, seed: int, *, search: bool = True
 ) -> SplitFeatures:
-    """Search for entities, choose the features, and compute them for each part of the split."""
+    """Finish the schema, choose the features, and compute them for each part of the split."""
     log = loaded.log
     if search:
-        log = log.with_schema(search_entities(log, split.known, seed))
+        log = log.with_schema(search_schema(log, split.known, seed))
     plan = make_plan(log, split.fit)
     logger.info("Building %d features", plan.width)
     usable = loaded.usable
@@ -117,7 +120,8 @@ def tune(features: SplitFeatures, fitted: FittedModel, goal: Goal) -> tuple[Pipe
     outcomes = features.log.apply(outcomes_in, features.validation.rows)
     calibration = calibrate(margin, outcomes.fraud)
     validation = HeldOut(calibration(margin), outcomes)
-    return Pipeline(features.plan, fitted, calibration, choose_policy(goal, validation)), validation
+    policy = choose_policy(goal, validation, features.plan.currency)
+    return Pipeline(features.plan, fitted, calibration, policy), validation
 
 
 def refit(features: SplitFeatures, learner: Learner, measured: Pipeline) -> Pipeline:
@@ -149,29 +153,48 @@ def refit(features: SplitFeatures, learner: Learner, measured: Pipeline) -> Pipe
 def summarise(
     loaded: LoadedLog[BaseLog],
     features: SplitFeatures,
-    pipeline: Pipeline,
+    measured: Pipeline,
+    saved: Pipeline,
     fit: FitSummary,
     test: Measurement,
-    *,
-    refitted: bool,
 ) -> Summary:
-    """Sum up a training run."""
+    """Sum up a training run. The saved pipeline is the measured one, or that one fitted again."""
     log = features.log
-    performance = test.performance(test.decided_by(pipeline.policy), pipeline.policy)
+    policy = measured.policy
+    performance = test.performance(test.decided_by(policy), policy)
     main_features = [item.feature for item in test.importance]
+    notes = loaded.notes + features.split.notes + _failed_alerts(features, measured)
     return Summary(
         command="train",
         **msgspec.structs.asdict(performance),
-        policy=pipeline.policy,
+        policy=policy,
         learnt=fit,
         data_profile=profile_data(loaded.usable, features.test, main_features),
+        dominant_column=dominant_column(measured.fitted, features.test, main_features),
         parts=summaries.split_parts(log, features.split),
-        refitted=refitted,
-        features=pipeline.plan.width,
-        look_back_days=pipeline.plan.look_back(log.delay) / DAY,
-        layout=summaries.inspection(log, loaded.notes),
-        notes=loaded.notes + features.split.notes + summaries.caveats(performance.metrics),
+        refitted=saved is not measured,
+        features=saved.plan.width,
+        look_back_days=saved.plan.look_back(log.delay) / DAY,
+        layout=summaries.inspection(log, loaded),
+        notes=notes + summaries.caveats(performance.metrics),
     )
+
+
+def _failed_alerts(features: SplitFeatures, measured: Pipeline) -> list[Message]:
+    """Count the alerts that the figures leave out, since those payments failed."""
+    log = features.log
+    if log.time is None or log.schema.failed_are_labelled or log.schema.labelled_entity:
+        return []
+    first, last = features.split.test[[0, -1]]
+    failed = first + np.flatnonzero(log.failed[first : last + 1])
+    if len(failed) == 0:
+        return []
+    alerts = decide_table(measured, FeatureTable(measured.plan, log, failed)).is_alert.sum()
+    note = (
+        f"The figures leave out the test period's {len(failed):,} failed payments, which can never "
+        f"be disputed. {alerts:,} of them raised an alert too."
+    )
+    return [Message(note)]
 
 
 def _labelled(table: FeatureTable) -> TrainingSet:

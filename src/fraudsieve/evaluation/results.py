@@ -6,6 +6,7 @@ import msgspec
 
 from fraudsieve.decisions.policy import Policy
 from fraudsieve.evaluation.data_profile import DataProfile
+from fraudsieve.evaluation.dominance import DominantColumn
 from fraudsieve.evaluation.drift import Drift
 from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.evaluation.ranking import Interval
@@ -13,6 +14,7 @@ from fraudsieve.evaluation.segments import Segment
 from fraudsieve.evaluation.sweep import Stop
 from fraudsieve.messages import Message
 from fraudsieve.schema.left_out import LeftOut
+from fraudsieve.schema.schema import Join
 
 
 class Part(msgspec.Struct, frozen=True):
@@ -92,6 +94,21 @@ class ModelComparison(msgspec.Struct, frozen=True):
     promote: bool
 
 
+class ColumnUse(msgspec.Struct, frozen=True):
+    """What becomes of one column."""
+
+    name: str
+    role: str | None = None
+    kind: str | None = None
+    """How it is read, if it is."""
+    meaning: str | None = None
+    is_input: bool = False
+    in_entities: bool = False
+    derived_from: list[str] = []
+    feeds: list[str] = []
+    """The derived columns that follow from it."""
+
+
 class Inspection(msgspec.Struct, frozen=True):
     """How a log was read."""
 
@@ -106,6 +123,15 @@ class Inspection(msgspec.Struct, frozen=True):
     inputs: list[str]
     left_out: dict[str, LeftOut]
     notes: list[Message]
+    columns: list[ColumnUse] = []
+    """Every column of the log, then the derived ones. `left_out` has the reasons."""
+    rows: int | None = None
+    """How many the files hold: the payments, and those that were set aside."""
+    set_aside: dict[str, int] = {}
+    failed: int = 0
+    currency: str | None = None
+    """The code of the currency that every sum is in."""
+    joins: list[Join] = []
 
 
 class Summary(msgspec.Struct, frozen=True, kw_only=True):
@@ -130,6 +156,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     sweep: list[Stop] = []
     breakdowns: dict[str, list[Segment]] = {}
     data_profile: DataProfile | None = msgspec.field(default=None, name="portrait")
+    dominant_column: DominantColumn | None = None
     drift: Drift | None = None
     against: ModelComparison | None = None
 

@@ -36,8 +36,8 @@ class Split(NamedTuple):
 
 
 def split_rows(log: BaseLog, rows: Ints, seed: int) -> Split:
-    """Split labelled rows by time, or at random where the log has no time."""
-    if log.time is not None:
+    """Split labelled rows by time, or at random without a time or where labels are an entity's."""
+    if log.time is not None and log.schema.labelled_entity is None:
         return split_by_time(log, rows)
     if not log.schema.inputs("number", "category"):
         raise InputError("No column is left to learn from. Inspect the log to see why.")
@@ -86,10 +86,12 @@ def split_by_group(log: BaseLog, rows: Ints, groupings: dict[str, Codes], seed: 
     fraud = log.is_fraud[rows]
     _require(fraud, _LEAST_IN_ALL, "The table has")
     group = np.arange(len(rows))
-    notes = ["There is no time column, so the figures come from a random split, not later rows."]
+    entity = log.schema.labelled_entity
+    cause = f"Each {entity} has one label" if entity else "There is no time column"
+    notes = [f"{cause}, so the figures come from a random split, not later rows."]
     for name, codes in groupings.items():
         merged = _merge_groups(group, codes[rows])
-        if np.bincount(merged).max() <= _LARGEST_GROUP * len(rows):
+        if name == entity or np.bincount(merged).max() <= _LARGEST_GROUP * len(rows):
             group = merged
         else:
             notes.append(f"The split cannot keep {name} on one side: too many rows are linked.")
@@ -111,7 +113,9 @@ def _groupings(log: Log, _: Ints) -> dict[str, Codes]:
     _, duplicate = np.unique(row_hashes(inputs, len(log)), return_inverse=True)
     codes = EntityCodes(log.frame, log.schema)
     entities = {"+".join(entity): codes(entity) for entity in log.schema.entities}
-    return {"duplicate rows": duplicate.astype(np.int32)} | entities
+    labelled = log.schema.labelled_entity
+    first = {labelled: codes((labelled,))} if labelled else {}
+    return first | {"duplicate rows": duplicate.astype(np.int32)} | entities
 
 
 def _merge_groups(group: Ints, codes: Codes) -> Ints:

@@ -10,6 +10,7 @@ from fraudsieve.evaluation.drift import Drift
 from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.evaluation.performance import Measurement
 from fraudsieve.evaluation.results import (
+    ColumnUse,
     Inspection,
     ModelComparison,
     Part,
@@ -19,6 +20,7 @@ from fraudsieve.evaluation.results import (
 from fraudsieve.evaluation.split import Split
 from fraudsieve.io.times import show
 from fraudsieve.messages import Message
+from fraudsieve.payments.loading import LoadedLog
 from fraudsieve.payments.log import BaseLog
 from fraudsieve.schema.schema import Schema
 
@@ -33,7 +35,7 @@ def role_names(schema: Schema) -> dict[str, str | None]:
         "amount": schema.amount,
         "id": schema.id,
         "label_time": schema.label_time.name if schema.label_time else None,
-    }
+    } | ({"status": schema.status} if schema.status else {})
 
 
 def part(name: str, log: BaseLog, rows: Ints) -> Part:
@@ -56,8 +58,8 @@ def split_parts(log: BaseLog, split: Split) -> list[Part]:
     ]
 
 
-def inspection(log: BaseLog, notes: list[Message]) -> Inspection:
-    """Describe how a log was read."""
+def inspection(log: BaseLog, loaded: LoadedLog[BaseLog]) -> Inspection:
+    """Describe how a log was read. `log` is the loaded one, perhaps with a finished schema."""
     schema = log.schema
     return Inspection(
         log=part("log", log, np.arange(len(log))),
@@ -69,8 +71,42 @@ def inspection(log: BaseLog, notes: list[Message]) -> Inspection:
         entities=["+".join(entity) for entity in schema.entities],
         inputs=schema.inputs("number", "category", "date"),
         left_out=dict(sorted(schema.left_out.items())),
-        notes=notes,
+        notes=loaded.notes,
+        columns=_column_uses(schema, loaded.header),
+        rows=len(log) + sum(loaded.set_aside.values()),
+        set_aside=loaded.set_aside,
+        failed=int(log.failed.sum()),
+        currency=schema.money.currency if schema.money else None,
+        joins=schema.joins,
     )
+
+
+def _column_uses(schema: Schema, header: list[str]) -> list[ColumnUse]:
+    roles: dict[str, list[str]] = {}
+    for role, name in role_names(schema).items():
+        columns = schema.time_columns if role == "time" else filter(None, [name])
+        for column in columns:
+            roles.setdefault(column, []).append(role.replace("_", " "))
+    if schema.money and schema.money.column:
+        roles[schema.money.column] = ["currency"]
+    derived = {
+        name: column.derivation for name, column in schema.columns.items() if column.derivation
+    }
+    uses = []
+    for name in dict.fromkeys([*header, *derived]):
+        reading = schema.columns.get(name)
+        use = ColumnUse(
+            name=name,
+            role=" and ".join(roles.get(name, ())) or None,
+            kind=reading.kind if reading else None,
+            meaning=reading.meaning.value if reading and reading.meaning else None,
+            is_input=reading is not None and name not in schema.left_out,
+            in_entities=any(name in entity for entity in schema.entities),
+            derived_from=list(derived[name].sources) if name in derived else [],
+            feeds=[other for other in derived if name in derived[other].sources],
+        )
+        uses.append(use)
+    return uses
 
 
 def of_evaluation(

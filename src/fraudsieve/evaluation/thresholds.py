@@ -11,12 +11,14 @@ from fraudsieve.messages import Option
 from fraudsieve.settings import Goal
 
 
-def choose_policy(goal: Goal, held_out: HeldOut) -> Policy:
+def choose_policy(goal: Goal, held_out: HeldOut, currency: str | None = None) -> Policy:
     """Choose the thresholds that meet the goal on these payments."""
     ranking = _Ranking(held_out)
     promised = None
     if goal.review_cost:
-        words = f"review where score x amount exceeds {goal.review_cost:g}"
+        words = (
+            f"review where score x amount exceeds {goal.review_cost:g} {currency or ''}".rstrip()
+        )
         threshold = None
     elif goal.min_score:
         words = f"review from a score of {goal.min_score:g}"

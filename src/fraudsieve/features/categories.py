@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from fraudsieve.arrays import Flags
+from fraudsieve.arrays import Codes, Flags
 from fraudsieve.payments.privacy import may_stand_in_model
 
 Categories = tuple[str | None, ...]
@@ -10,15 +10,24 @@ Categories = tuple[str | None, ...]
 
 MAX_CATEGORIES = 200
 MIN_CATEGORY_ROWS = 20
+MIN_CATEGORY_PAYERS = 10
+"""A value that fewer payers share could point to one of them, so no model knows it."""
 _PRIOR_FRAUDS = 5  # a value's fraud rate is pulled towards the overall one by this much
 
 
-def rank_categories(column: pl.Series, fraud: Flags) -> Categories:
-    """Order the common values, and all others as one, by their smoothed fraud rates."""
-    rows = pl.DataFrame({"value": column, "fraud": fraud}).drop_nulls()
-    counts = rows.group_by("value").agg(rows=pl.len(), frauds=pl.sum("fraud"))
+def rank_categories(column: pl.Series, fraud: Flags, payer: Codes) -> Categories:
+    """Order the common values, and all others as one, by their smoothed fraud rates.
+
+    `payer` tells the rows' payers apart.
+    """
+    rows = pl.DataFrame({"value": column, "fraud": fraud, "payer": payer}).drop_nulls()
+    counts = rows.group_by("value").agg(
+        rows=pl.len(), frauds=pl.sum("fraud"), payers=pl.n_unique("payer")
+    )
     counts = counts.sort("rows", "value", descending=True)
-    common = counts.head(MAX_CATEGORIES).filter(pl.col("rows") >= MIN_CATEGORY_ROWS)
+    least_payers = min(MIN_CATEGORY_PAYERS, max(rows["payer"].n_unique() // 2, 2))
+    common = counts.filter(pl.col("rows") >= MIN_CATEGORY_ROWS, pl.col("payers") >= least_payers)
+    common = common.head(MAX_CATEGORIES).drop("payers")
     common = common.filter(pl.Series(map(may_stand_in_model, common["value"]), dtype=pl.Boolean))
     prior_rows = _PRIOR_FRAUDS * (len(fraud) + 1) / (fraud.sum() + 1)
 

@@ -5,9 +5,6 @@ its gain is the log-likelihood that a correction for each bin would add. The bes
 correction is applied, and it is tried with one more column, until none gains enough.
 """
 
-import logging
-from functools import partial
-
 import msgspec
 import numpy as np
 
@@ -16,12 +13,10 @@ from fraudsieve.durations import DAY
 from fraudsieve.features.families import known_fraud, velocity
 from fraudsieve.features.families.by_name import feature_values
 from fraudsieve.features.history.batch import LogHistory
-from fraudsieve.features.plan import make_plan
-from fraudsieve.features.residual_gain import MAX_BINS, Bins, Residuals
+from fraudsieve.features.residual_gain import Bins, Residuals
 from fraudsieve.kernels import in_parallel
-from fraudsieve.models import boosted
 from fraudsieve.payments.entities import NOBODY, EntityCodes
-from fraudsieve.payments.log import PART_ROWS, BaseLog, Log
+from fraudsieve.payments.log import Log
 from fraudsieve.schema.columns import could_name_entities
 from fraudsieve.schema.left_out import LeftOut
 from fraudsieve.schema.schema import Entity, Schema
@@ -29,30 +24,25 @@ from fraudsieve.schema.schema import Entity, Schema
 MAX_FOUND = 14
 MAX_PARTS = 3
 _MIN_GAIN = 40.0  # twice the log-likelihood; chance stays below this among hundreds of candidates
-_MIN_FRAUDS = 50
 _MAX_COLUMNS = 36  # that are tried alone, and as many again as partners
 _SEEDS = 3  # the best single columns, which are tried with partners from the start
-_FOLDS = 3
-
-logger = logging.getLogger(__name__)
 
 
-def search_entities(log: BaseLog, rows: Ints, seed: int) -> Schema:
-    """Add to the log's schema the entities that gain on `rows`. No later label is looked at.
-
-    In a large log, the latest of the rows are searched, as if they were the whole log.
-    """
-    logger.info("Searching for entities")
-    return log.apply(partial(_search, seed=seed), rows[-2 * PART_ROWS :])
+def is_possible(log: Log) -> bool:
+    """Tell whether the log has a column that could name entities, and labels for their history."""
+    if log.time is None or log.schema.labelled_entity:
+        return False
+    return any(_could_be_an_id(log, name) for name in log.schema.columns)
 
 
-def _search(log: Log, rows: Ints, seed: int) -> Schema:
+def search_entities(log: Log, rows: Ints, residuals: Residuals, gains: dict[str, float]) -> Schema:
+    """Add the entities that gain on a quick model's residuals. `gains` are of its features."""
     schema = log.schema
     possible_ids = [name for name in schema.columns if _could_be_an_id(log, name)]
-    if log.time is None or not possible_ids or log.is_fraud[rows].sum() < _MIN_FRAUDS:
-        return schema
-    rows = rows[boosted.undersample(log.is_fraud[rows], seed, per_fraud=4, at_least=30_000)]
-    residuals, importance = _fit_quick_model(log, rows, seed)
+    importance = {
+        name: np.inf if column.kind == "identifier" else gains.get(name, 0)
+        for name, column in schema.columns.items()
+    }
     candidates = _Candidates(LogHistory(log), rows, residuals)
 
     ranked = sorted(schema.columns, key=importance.__getitem__, reverse=True)
@@ -86,22 +76,6 @@ def _could_be_an_id(log: Log, name: str) -> bool:
 
 def _has_several_values(log: Log, name: str) -> bool:
     return log.frame[name].drop_nulls().n_unique() > 3
-
-
-def _fit_quick_model(log: Log, rows: Ints, seed: int) -> tuple[Residuals, dict[str, float]]:
-    """Score each stretch of the rows from the others, and rate each column by what it adds."""
-    plan = make_plan(log, rows)
-    fraud = log.is_fraud[rows]
-    margin, gains = boosted.cross_fit(plan.compute_in_log(log, rows), fraud, _FOLDS, seed)
-    residuals = Residuals(fraud, margin)
-    # Any history follows the drift of the overall fraud rate. That is no gain, so it goes first.
-    residuals.correct((np.arange(len(rows)) * MAX_BINS // len(rows)).astype(np.int8))
-    by_feature = dict(zip(plan.names, gains, strict=True))
-    importance = {
-        name: np.inf if column.kind == "identifier" else by_feature.get(name, 0)
-        for name, column in log.schema.columns.items()
-    }
-    return residuals, importance
 
 
 class _Candidates:

@@ -32,11 +32,14 @@ class Plan(msgspec.Struct, frozen=True, dict=True):
 
     row_features: list[RowFeature]
     groups: list[FeatureGroup]
+    currency: str | None = None
+    """The code by which reasons name their sums."""
 
     def features(self) -> list[Feature]:
         """List the features, one for each column of the matrix."""
         of_rows = [row_feature.feature() for row_feature in self.row_features]
-        return of_rows + [feature for group in self.groups for feature in group.features()]
+        of_groups = [feature for group in self.groups for feature in group.features()]
+        return [feature.in_currency(self.currency) for feature in of_rows + of_groups]
 
     @cached_property
     def names(self) -> list[str]:
@@ -120,7 +123,8 @@ def make_plan(log: BaseLog, rows: Ints) -> Plan:
     row_features = log.apply(partial(choose_row_features, span=span), rows[-PART_ROWS:])
     groups = []
     if span is not None:
-        labelled = bool(log.is_labelled.any())
+        # Where an entity has one label, its earlier payments would give its later ones away.
+        labelled = bool(log.is_labelled.any()) and log.schema.labelled_entity is None
         for entity in log.schema.entities:
             groups += groups_for(entity, log.schema, span, labelled=labelled)
-    return Plan(row_features, groups)
+    return Plan(row_features, groups, log.schema.money.currency if log.schema.money else None)

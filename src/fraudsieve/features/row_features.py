@@ -9,12 +9,13 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from fraudsieve.arrays import Floats, Ints
-from fraudsieve.durations import DAY, HOUR
+from fraudsieve.arrays import Codes, Floats, Ints
+from fraudsieve.durations import DAY, HOUR, SECOND
 from fraudsieve.features.categories import Categories, rank_categories
 from fraudsieve.features.families.travel import EARTH_RADIUS_KM, on_globe
 from fraudsieve.features.feature import Feature, days, money, number, share
 from fraudsieve.payments.batch import Batch
+from fraudsieve.payments.entities import NOBODY, EntityCodes
 from fraudsieve.payments.log import Log
 from fraudsieve.schema import names
 from fraudsieve.schema.schema import Schema
@@ -29,6 +30,8 @@ class RowFeature(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     kind: str
     columns: tuple[str, ...] = ()
     categories: Categories = ()
+    sources: tuple[str, ...] = ()
+    """For a derived column, those that it follows from."""
 
     @property
     def is_copy(self) -> bool:
@@ -38,7 +41,7 @@ class RowFeature(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     @property
     def mirrors_blanks(self) -> bool:
         """Whether it is blank just where one of the log's columns is."""
-        return self.is_copy or self.kind == "age"
+        return self.is_copy or self.kind in ("age", "exact_age", "differs", "disposable")
 
     @cached_property
     def codes(self) -> dict[str, float]:
@@ -64,14 +67,13 @@ class RowFeature(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
 def choose_row_features(log: Log, rows: Ints, span: int | None) -> list[RowFeature]:
     """Choose the features of a log of this span. Only the `rows` shape the categories."""
     schema = log.schema
-    chosen = []
-    for name in schema.inputs("number"):
-        chosen.append(RowFeature("amount" if name == schema.amount else "number", (name,)))
+    chosen = [_of_number(name, schema) for name in schema.inputs("number")]
+    payer = _payers(log, rows)
     for name in schema.inputs("category"):
-        categories = rank_categories(log.frame[name].gather(rows), log.is_fraud[rows])
+        categories = rank_categories(log.frame[name].gather(rows), log.is_fraud[rows], payer)
         chosen.append(RowFeature("category", (name,), categories))
-    chosen += [RowFeature("age", (name,)) for name in schema.inputs("date")]
-    if schema.amount:
+    chosen += [RowFeature("exact_age", (name,)) for name in schema.inputs("date")]
+    if schema.amount and not (schema.money and schema.money.minor_units):
         chosen.append(RowFeature("cents", (schema.amount,)))
     if span is not None:
         chosen.append(RowFeature("hour"))
@@ -82,6 +84,22 @@ def choose_row_features(log: Log, rows: Ints, span: int | None) -> list[RowFeatu
     if len(places) > 1:
         chosen.append(RowFeature("distance", places[0] + places[1]))
     return chosen
+
+
+def _of_number(name: str, schema: Schema) -> RowFeature:
+    derivation = schema.columns[name].derivation
+    if derivation:
+        return RowFeature(derivation.kind, (name,), sources=tuple(derivation.sources))
+    return RowFeature("amount" if name == schema.amount else "number", (name,))
+
+
+def _payers(log: Log, rows: Ints) -> Codes:
+    """Number the rows' payers. A row whose payer is not known counts as another one."""
+    strangers = -1 - np.arange(len(rows), dtype=np.int32)
+    if log.schema.payer is None:
+        return strangers
+    codes = EntityCodes(log.frame[list(log.schema.payer)][rows], log.schema)(log.schema.payer)
+    return np.where(codes == NOBODY, strangers, codes)
 
 
 def _balance_features(schema: Schema) -> list[RowFeature]:
@@ -115,6 +133,10 @@ def _describe_number(feature: RowFeature) -> Feature:
     return Feature(name, name, f"{name} is {{}}", number)
 
 
+def _amount(_: RowFeature, batch: Batch) -> Floats:
+    return batch.amount
+
+
 def _describe_amount(feature: RowFeature) -> Feature:
     return Feature(feature.columns[0], "amount", "amount is {}", money, topic="amount")
 
@@ -135,9 +157,35 @@ def _age(feature: RowFeature, batch: Batch) -> Floats:
     return np.floor((_time(batch) - _copy(feature, batch)) / HOUR) / 24
 
 
+def _exact_age(feature: RowFeature, batch: Batch) -> Floats:
+    seconds: Floats = np.floor((_time(batch) - _copy(feature, batch)) / SECOND)
+    return seconds / (DAY // SECOND)
+
+
 def _describe_age(feature: RowFeature) -> Feature:
     (name,) = feature.columns
     return Feature(f"{name}.days_ago", f"time since {name}", f"{name} was {{}} earlier", days)
+
+
+def _describe_differs(feature: RowFeature) -> Feature:
+    def verb(differs: float) -> str:
+        return "differs from" if differs else "matches"
+
+    one, other = feature.sources
+    title = f"whether {one} and {other} differ"
+    return Feature(
+        feature.columns[0], title, f"{one} {{}} {other}", verb, f"{one} or {other} is blank"
+    )
+
+
+def _describe_disposable(feature: RowFeature) -> Feature:
+    def article(is_disposable: float) -> str:
+        return "a" if is_disposable else "not a known"
+
+    (email,) = feature.sources
+    title = f"whether {email} is a throwaway address"
+    sentence = f"{email} is {{}} throwaway address"
+    return Feature(feature.columns[0], title, sentence, article, f"{email} is blank")
 
 
 def _cents(feature: RowFeature, batch: Batch) -> Floats:
@@ -180,7 +228,7 @@ def _change(feature: RowFeature, batch: Batch) -> Floats:
 
 def _describe_change(feature: RowFeature) -> Feature:
     old, new = feature.columns
-    return Feature(f"{old}.change", f"change from {old} to {new}", f"{old} changed by {{}}", money)
+    return Feature(f"{old}.change", f"change from {old} to {new}", f"{old} changed by {{}}", number)
 
 
 def _share_drawn(feature: RowFeature, batch: Batch) -> Floats:
@@ -226,9 +274,12 @@ class Kind(NamedTuple):
 
 KINDS = {
     "number": Kind(_copy, _describe_number),
-    "amount": Kind(_copy, _describe_amount),
+    "amount": Kind(_amount, _describe_amount),
     "category": Kind(_category, _describe_category),
-    "age": Kind(_age, _describe_age),
+    "age": Kind(_age, _describe_age),  # in whole hours, as models of format 1 have it
+    "exact_age": Kind(_exact_age, _describe_age),
+    "differs": Kind(_copy, _describe_differs),
+    "disposable": Kind(_copy, _describe_disposable),
     "cents": Kind(_cents, _describe_cents),
     "hour": Kind(_hour, _describe_hour),
     "weekday": Kind(_weekday, _describe_weekday),

@@ -2,27 +2,41 @@
 
 from typing import Protocol
 
-from fraudsieve.arrays import Floats, Ints
+from fraudsieve.arrays import Flags, Floats, Ints
 
 
-class Numbers(Protocol):
-    """The times and numeric columns of some payments."""
-
-    @property
-    def time(self) -> Ints | None: ...
+class Columns(Protocol):
+    """Some payments' typed columns, as numbers."""
 
     def numbers(self, name: str | None) -> Floats:
         """Get a column, with NaN for a blank. No name gives NaN throughout."""
 
+    def encode(self, name: str, codes: dict[str, float], other: float) -> Floats:
+        """Replace each value of a category by its code, or by `other`. A blank gives NaN."""
 
-class Batch(Numbers, Protocol):
-    """Payments that are decided together."""
+
+class Numbers(Protocol):
+    """What a family may sum over earlier payments."""
+
+    @property
+    def time(self) -> Ints | None: ...
 
     @property
     def amount(self) -> Floats:
-        """NaN for a blank, and throughout where the log has no amount."""
+        """In the schema's one currency. NaN for a blank, and throughout without an amount."""
+
+    @property
+    def failed(self) -> Flags:
+        """Which payments are known not to have gone through."""
+
+    def numbers(self, name: str | None) -> Floats:
+        """Get a column, with NaN for a blank. No name gives NaN throughout."""
+
+    def keys(self, name: str) -> Ints:
+        """Get the entity key of each cell of a column."""
+
+
+class Batch(Numbers, Columns, Protocol):
+    """Payments that are decided together."""
 
     def __len__(self) -> int: ...
-
-    def encode(self, name: str, codes: dict[str, float], other: float) -> Floats:
-        """Replace each value of a category by its code, or by `other`. A blank gives NaN."""

@@ -37,6 +37,13 @@ def column_keys(column: pl.Series) -> pl.Series:
     return column.replace_strict(distinct, value_keys(distinct.to_list()), return_dtype=pl.Int64)
 
 
+def frame_keys(frame: pl.DataFrame, name: str, schema: Schema) -> Ints:
+    """Get the keys of a log's column, whose identifiers are keys already."""
+    column = frame[name]
+    keys = column if schema.columns[name].kind == "identifier" else column_keys(column)
+    return keys.fill_null(NOBODY).to_numpy(writable=True)
+
+
 def entity_keys(entity: Entity, schema: Schema, keys_of: Callable[[str], Ints]) -> Ints:
     """Combine the keys of an entity's columns.
 
@@ -92,12 +99,9 @@ class EntityCodes:
         self._keys: dict[str, Ints] = {}
 
     def __call__(self, entity: Entity) -> Codes:
-        return dense_codes(entity_keys(entity, self._schema, self._keys_of))
+        return dense_codes(entity_keys(entity, self._schema, self.keys_of))
 
-    def _keys_of(self, name: str) -> Ints:
+    def keys_of(self, name: str) -> Ints:
         if name not in self._keys:
-            column = self._frame[name]
-            holds_keys = self._schema.columns[name].kind == "identifier"
-            keys = column if holds_keys else column_keys(column)
-            self._keys[name] = keys.fill_null(NOBODY).to_numpy(writable=True)
+            self._keys[name] = frame_keys(self._frame, name, self._schema)
         return self._keys[name]

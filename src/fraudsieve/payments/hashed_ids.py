@@ -43,7 +43,8 @@ def plan_hashing(
         if column_fingerprints or (key and name in schema.ids):
             hashed.append(name)
             fingerprints |= column_fingerprints
-            has_raw_ids = has_raw_ids or not all(map(_is_all_tokens, columns))
+            is_derived_anew = len(columns) < len(tables)
+            has_raw_ids = has_raw_ids or is_derived_anew or not all(map(_is_all_tokens, columns))
 
     payment_ids = [t.frame[schema.id] for t in tables if schema.id and schema.id in t.frame]
     if reported_ids is not None:

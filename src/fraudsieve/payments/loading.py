@@ -14,11 +14,15 @@ from fraudsieve.errors import InputError
 from fraudsieve.io.read import ROW, Data, Scan, scan_tables
 from fraudsieve.io.tables import Table
 from fraudsieve.messages import Message, Option
+from fraudsieve.payments.derived_candidates import with_derived_columns
+from fraudsieve.payments.joins import Lookup, find_lookups, with_joined
 from fraudsieve.payments.label_files import read_label_file
 from fraudsieve.payments.log import PART_ROWS, BaseLog, Log
 from fraudsieve.payments.maturity import complete_rows, estimate_delay
+from fraudsieve.payments.money_inference import infer_money
 from fraudsieve.payments.reading import PlacedLog, read_log, read_payments, sort_into_log
 from fraudsieve.payments.refinement import refine_schema
+from fraudsieve.payments.side_tables import JoinData, SideTable, read_side_tables
 from fraudsieve.schema.inference import infer_schema
 from fraudsieve.schema.schema import Schema
 from fraudsieve.settings import Hints
@@ -33,11 +37,12 @@ class Findings(NamedTuple):
     """What a log's rows, or a sample of them, show about how to read it."""
 
     header: list[str]
-    """The columns of the first table."""
+    """The tables' columns, with the joined ones."""
     schema: Schema
     reading_schema: Schema
     """The schema from before leaks were dropped. Any part of the log that is read by it has its
     rows in the same order."""
+    lookups: list[Lookup]
     label_notes: list[Message]
     column_notes: list[Message]
 
@@ -49,6 +54,8 @@ class LoadedLog(NamedTuple, Generic[AnyLog]):
     usable: Ints
     """The rows whose labels may be learnt from and judged."""
     header: list[str]
+    set_aside: dict[str, int]
+    """How many rows of the files are no payment of the log, by the reason in words."""
     notes: list[Message]
 
 
@@ -56,28 +63,45 @@ class LogLoader(Protocol):
     """Something that reads a log elsewhere, such as a cluster."""
 
     def load_log(
-        self, data: Data, hints: Hints, labels: Data | None, earlier: Schema | None
+        self,
+        data: Data,
+        hints: Hints,
+        labels: Data | None,
+        earlier: Schema | None,
+        join: JoinData | None,
     ) -> LoadedLog[BaseLog]: ...
 
 
 def load_log(
-    data: Data, hints: Hints, labels: Data | None = None, earlier: Schema | None = None
+    data: Data,
+    hints: Hints,
+    labels: Data | None = None,
+    earlier: Schema | None = None,
+    join: JoinData | None = None,
 ) -> LoadedLog[Log]:
     """Read a log on this machine. `earlier` is the schema of a model that it is to be read like."""
     logger.info("Reading the log")
     known_names = earlier.names if earlier else ()
-    return load_scans(scan_tables(data, like=known_names), hints, labels, earlier)[0]
+    return load_scans(scan_tables(data, like=known_names), hints, labels, earlier, join)[0]
 
 
 def load_scans(
-    scans: Sequence[Scan], hints: Hints, labels: Data | None = None, earlier: Schema | None = None
+    scans: Sequence[Scan],
+    hints: Hints,
+    labels: Data | None = None,
+    earlier: Schema | None = None,
+    join: JoinData | None = None,
 ) -> tuple[LoadedLog[Log], Ints]:
     """Read opened tables, and also give each of their rows' place in the log."""
     tables, is_whole = sample(scans)
-    findings, placed = examine(tables, hints, labels, earlier, whole=is_whole)
+    findings, placed = examine(
+        tables, hints, labels, earlier, read_side_tables(join), whole=is_whole
+    )
     if not is_whole:
         del placed
-        tables = [scan.read() for scan in scans]
+        tables = with_joined(
+            [scan.read() for scan in scans], findings.lookups, findings.reading_schema
+        )
         label_file = read_label_file(labels, findings.reading_schema, tables)
         findings = findings._replace(label_notes=label_file.notes)
         payments = read_payments(tables, findings.reading_schema, label_file.reports)
@@ -100,29 +124,54 @@ def examine(
     hints: Hints,
     labels: Data | None,
     earlier: Schema | None,
+    sides: Sequence[SideTable],
     *,
     whole: bool,
 ) -> tuple[Findings, PlacedLog]:
     """Infer the schema of these tables, which takes reading them as a log."""
+    lookups, time_column = find_lookups(tables, sides, hints, earlier)
+    for lookup in lookups:
+        tables = [lookup.add_to(table, time_column) for table in tables]
+    joins = [lookup.join for lookup in lookups] or (earlier.joins if earlier else [])
+    header = list(dict.fromkeys(name for table in tables for name in table.frame.columns))
     reading_schema, choices = infer_schema(tables, hints, earlier)
+    reading_schema = with_derived_columns(reading_schema, tables, earlier)
+    reading_schema.joins = joins
+    reading_schema.labelled_entity = _labelled_entity(reading_schema)
+    earlier_money = earlier.money if earlier else None
+    reading_schema.money, money_notes = infer_money(tables, reading_schema, hints, earlier_money)
     if labels is None and reading_schema.label:
         _require_label_column(tables, reading_schema.label)
     label_file = read_label_file(labels, reading_schema, tables, whole=whole)
     reading_schema.dated_chargebacks = label_file.is_dated
     placed = read_log(tables, reading_schema, label_file.reports)
     schema, column_notes = refine_schema(placed.log, choices)
-    header = tables[0].frame.columns
-    return Findings(header, schema, reading_schema, label_file.notes, column_notes), placed
+    return Findings(
+        header, schema, reading_schema, lookups, label_file.notes, money_notes + column_notes
+    ), placed
 
 
 def finish_loading(log: OneLog, rows: int, findings: Findings, hints: Hints) -> LoadedLog[OneLog]:
     """Settle what takes all times and labels. The tables had this many `rows`."""
     log = log.with_schema(_with_delay(findings.schema, log, hints))
     notes = list(findings.label_notes)
+    set_aside = {}
     if len(log) < rows:
+        set_aside["a payment that another file has too"] = rows - len(log)
         notes.append(Message(f"{rows - len(log):,} payments stand in two files and count once."))
     usable, tail_notes = complete_rows(log, np.arange(len(log)))
-    return LoadedLog(log, usable, findings.header, notes + tail_notes + findings.column_notes)
+    return LoadedLog(
+        log, usable, findings.header, set_aside, notes + tail_notes + findings.column_notes
+    )
+
+
+def _labelled_entity(schema: Schema) -> str | None:
+    """Find the id that has one label for all its payments, since that stands in its own table."""
+    for join in schema.joins:
+        has_the_label = schema.label and schema.label.startswith(f"{join.table}.")
+        if has_the_label and join.column in schema.columns:
+            return join.column
+    return None
 
 
 def _require_label_column(tables: Sequence[Table], label: str) -> None:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from fraudsieve.arrays import Flags, Floats, Ints
 from fraudsieve.payments import labels
+from fraudsieve.payments.entities import frame_keys
 from fraudsieve.schema.schema import Schema
 
 PART_ROWS = 2_000_000
@@ -33,7 +34,7 @@ class BaseLog(ABC):
     schema: Schema
     time: Ints | None
     amount: Floats
-    """NaN for a blank, and throughout where the log has no amount."""
+    """In the schema's one currency. NaN for a blank, and throughout without an amount."""
     label: NDArray[np.int8]
     """1 for fraud, 0 for genuine and -1 for unknown."""
     label_time: Ints
@@ -120,12 +121,13 @@ class Log(BaseLog):
             yield work(self[stretch], rows - stretch.start)
 
     def numbers(self, name: str | None) -> Floats:
-        return column_as_floats(self.frame, name, len(self))
+        return FrameColumns(self.frame, len(self)).numbers(name)
 
     def encode(self, name: str, codes: dict[str, float], other: float) -> Floats:
-        column = self.frame[name]
-        encoded = column.replace_strict(codes, default=other, return_dtype=pl.Float64)
-        return np.where(column.is_null(), np.nan, encoded)
+        return FrameColumns(self.frame, len(self)).encode(name, codes, other)
+
+    def keys(self, name: str) -> Ints:
+        return frame_keys(self.frame, name, self.schema)
 
     @cached_property
     def known_at(self) -> Ints:
@@ -134,8 +136,18 @@ class Log(BaseLog):
         return labels.known_at(self.time, self.label, self.label_time, self.delay)
 
 
-def column_as_floats(frame: pl.DataFrame, name: str | None, rows: int) -> Floats:
-    """Get a column, with NaN for a blank. No name gives NaN throughout."""
-    if name is None:
-        return np.broadcast_to(np.nan, rows)
-    return frame[name].cast(pl.Float64).to_numpy()
+class FrameColumns(NamedTuple):
+    """The `Columns` of a typed frame, which may have no column to tell its length by."""
+
+    frame: pl.DataFrame
+    rows: int
+
+    def numbers(self, name: str | None) -> Floats:
+        if name is None:
+            return np.broadcast_to(np.nan, self.rows)
+        return self.frame[name].cast(pl.Float64).to_numpy()
+
+    def encode(self, name: str, codes: dict[str, float], other: float) -> Floats:
+        column = self.frame[name]
+        encoded = column.replace_strict(codes, default=other, return_dtype=pl.Float64)
+        return np.where(column.is_null(), np.nan, encoded)

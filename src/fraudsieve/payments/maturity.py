@@ -28,11 +28,11 @@ def estimate_delay(log: BaseLog) -> int | None:
 
 
 def complete_rows(log: BaseLog, rows: Ints) -> tuple[Ints, list[Message]]:
-    """Keep the labelled ones of these sorted rows, less a tail that still lacks its chargebacks.
+    """Keep the examples among these sorted rows, less a tail that still lacks its chargebacks.
 
     A note goes with them where a tail was cut.
     """
-    labelled = rows[log.is_labelled[rows]]
+    labelled = rows[log.is_example[rows]]
     if log.time is None or len(labelled) == 0:
         return labelled, []
     time = log.time[rows]

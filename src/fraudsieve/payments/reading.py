@@ -17,7 +17,8 @@ from fraudsieve.payments.duplicates import TypedFile, count_once
 from fraudsieve.payments.entities import column_keys
 from fraudsieve.payments.hashed_ids import Hashing, plan_hashing
 from fraudsieve.payments.labels import Verdicts
-from fraudsieve.payments.log import Log, column_as_floats
+from fraudsieve.payments.log import FrameColumns, Log
+from fraudsieve.payments.money import converted_amounts
 from fraudsieve.payments.row_hashes import row_hashes
 from fraudsieve.payments.tokens import Key
 from fraudsieve.payments.typed_frame import (
@@ -111,7 +112,7 @@ def sort_into_log(payments: Payments, schema: Schema) -> PlacedLog:
     log = Log(
         schema=schema,
         time=frame[TIME].gather(order).to_numpy(writable=True) if schema.time else None,
-        amount=column_as_floats(columns, schema.amount, len(order)),
+        amount=converted_amounts(FrameColumns(columns, len(order)), schema),
         label=frame[LABEL].gather(order).to_numpy(),
         label_time=frame[LABEL_TIME].gather(order).to_numpy(),
         failed=frame[FAILED].gather(order).to_numpy(),
@@ -123,7 +124,11 @@ def sort_into_log(payments: Payments, schema: Schema) -> PlacedLog:
 def _merged(
     tables: Sequence[Table], schema: Schema, hashing: Hashing, finish: Finish, *, has_reports: bool
 ) -> Payments:
-    as_tokens = dict.fromkeys(hashing.columns, Column("identifier"))
+    as_tokens = {
+        name: Column("identifier")
+        for name in hashing.columns
+        if schema.columns[name].kind != "identifier"
+    }
     schema = msgspec.structs.replace(schema, columns=schema.columns | as_tokens)
     files = []
     for table in tables:

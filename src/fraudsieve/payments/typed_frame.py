@@ -10,11 +10,11 @@ from fraudsieve.durations import NEVER
 from fraudsieve.io import cells, periods, times
 from fraudsieve.io.tables import Table, located, refuse
 from fraudsieve.payments import labels
+from fraudsieve.payments.derivations import parsed_column
 from fraudsieve.payments.labels import LabelSource, Verdicts
 from fraudsieve.payments.log import PART_ROWS
 from fraudsieve.schema import exports
 from fraudsieve.schema.schema import Schema
-from fraudsieve.schema.values import read_column
 
 MAX_AMOUNT = 1e12  # sums are kept in 64 bits, in ten-thousandths
 
@@ -36,7 +36,7 @@ def typed_frame(table: Table, schema: Schema, finish: Finish, *, has_reports: bo
     """
     if exports.STATE_COLUMN in table.frame:
         schema = exports.as_exported(schema, has_label_times="label_time" in table.frame)
-    table.require([*schema.time_columns, *schema.columns])
+    table.require([*schema.time_columns, *schema.required_in(table.frame.columns)])
     if schema.time:
         table = periods.with_times(table, schema.time)
     parts = []
@@ -74,10 +74,7 @@ def with_verdicts(frame: pl.DataFrame, standing: Verdicts) -> pl.DataFrame:
 
 def _typed_part(table: Table, schema: Schema, finish: Finish, has_reports: bool) -> pl.DataFrame:
     frame = table.frame
-    typed = {
-        name: finish(read_column(frame, name, column).alias(name))
-        for name, column in schema.columns.items()
-    }
+    typed = {name: finish(parsed_column(frame, name, schema)) for name in schema.columns}
     if schema.amount:
         problem = f"is beyond the largest amount, {MAX_AMOUNT:,.0f}."
         refuse(frame[schema.amount], typed[schema.amount].abs() > MAX_AMOUNT, problem)

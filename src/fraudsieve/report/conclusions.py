@@ -21,7 +21,13 @@ def headline(summary: Summary) -> str:
     text += f". It raised {metrics.alerts:,} alerts"
     if metrics.alerts_per_day is not None:
         text += f" ({formats.rate(metrics.alerts_per_day)} a day)"
-    return text + f", of which {metrics.precision:.0%} were fraud."
+    text += f", of which {metrics.precision:.0%} were fraud."
+    if column := summary.dominant_column:
+        text += (
+            f" Most of this ({column.share:.0%}) rests on one column, {column.name}: make sure that"
+            " it is known when a payment is decided."
+        )
+    return text
 
 
 def conditions(summary: Summary) -> list[Message]:

@@ -1,12 +1,22 @@
 """Two-column tables that say how a log was read and how a model was made."""
 
+import re
 from typing import NamedTuple
 
 from fraudsieve.decisions.policy import Policy
 from fraudsieve.durations import DAY, spell
 from fraudsieve.evaluation.results import Classes, Inspection, Selection, Summary
 from fraudsieve.report import formats
-from fraudsieve.schema.left_out import LeftOut
+
+_DATE_PARTS = {
+    "Y": "year",
+    "y": "year",
+    "m": "month",
+    "b": "month",
+    "B": "month",
+    "d": "day",
+    "e": "day",
+}
 
 
 class Fact(NamedTuple):
@@ -17,27 +27,40 @@ class Fact(NamedTuple):
 
 
 def roles(inspection: Inspection) -> list[Fact]:
-    """List the column that has each role, then the label delay, the entities and the inputs."""
+    """List the column that has each role, then the label delay, the joins and the entities."""
     columns = dict(inspection.roles)
     if inspection.time_read_as:
         is_date_format = "%" in inspection.time_read_as
-        lead_in = "dates as" if is_date_format else "in"
-        columns["time"] = f"{columns['time']} ({lead_in} {inspection.time_read_as})"
+        form = (
+            _date_order(inspection.time_read_as)
+            if is_date_format
+            else f"in {inspection.time_read_as}"
+        )
+        columns["time"] = f"{columns['time']} ({form})"
+    if inspection.currency:
+        columns["amount"] = f"{columns['amount']} (as {inspection.currency})"
+    if columns["label"] is None and inspection.unlabelled < inspection.log.payments:
+        columns["label"] = "from the file of labels"
     facts = [Fact(role.replace("_", " "), column or "none") for role, column in columns.items()]
     if inspection.label_delay_days is not None:
         delay = spell(inspection.label_delay_days * DAY)
         facts.append(Fact("label delay", f"{delay} ({inspection.label_delay_source})"))
+    for join in inspection.joins:
+        versions = f", as of {join.valid_from.name}" if join.valid_from else ""
+        facts.append(Fact("join", f"{join.table}, by {join.column} = {join.key}{versions}"))
     facts.append(Fact("entities", ", ".join(inspection.entities) or "none"))
-    facts.append(Fact("inputs", formats.first_names(inspection.inputs)))
     return facts
 
 
-def left_out(inspection: Inspection) -> list[Fact]:
-    """List each reason for leaving columns out once, beside the columns that it applies to."""
-    columns: dict[LeftOut, list[str]] = {}
-    for name, reason in inspection.left_out.items():
-        columns.setdefault(reason, []).append(name or "(unnamed)")
-    return [Fact(", ".join(names), reason.description) for reason, names in columns.items()]
+def inputs(inspection: Inspection) -> Fact:
+    """Name the first of the columns that the model is fed."""
+    return Fact("inputs", formats.first_names(inspection.inputs))
+
+
+def _date_order(date_format: str) -> str:
+    """Say in which order a format has the parts of a date, whatever time of day follows."""
+    codes = re.findall("%-?([YymbBde])", date_format)
+    return ", ".join(_DATE_PARTS[code] for code in codes) or date_format
 
 
 def model(summary: Summary) -> list[Fact]:

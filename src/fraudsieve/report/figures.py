@@ -5,7 +5,7 @@ from typing import NamedTuple
 from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.evaluation.ranking import Interval
 from fraudsieve.evaluation.results import Summary
-from fraudsieve.report.formats import percent, rate
+from fraudsieve.report.formats import money, percent, rate
 
 
 class Figure(NamedTuple):
@@ -21,7 +21,7 @@ def tiles(summary: Summary) -> list[Figure]:
     """Choose the few figures of the page's first screen."""
     metrics = summary.metrics
     recall = Figure("of frauds caught", f"{metrics.recall:.0%}", _likely(metrics.recall_interval))
-    figures = [recall, *_money_tiles(metrics, summary.policy.review_cost), _alerts_tile(metrics)]
+    figures = [recall, *_money_tiles(summary), _alerts_tile(metrics)]
     if metrics.precision is not None:
         remark = _likely(metrics.precision_interval)
         figures.append(Figure("of alerts were fraud", f"{metrics.precision:.0%}", remark))
@@ -35,8 +35,11 @@ def _likely(shares: Interval | None) -> str:
     return f"likely {low:.0%} to {high:.0%}"
 
 
-def _money_tiles(metrics: Metrics, review_cost: float | None) -> list[Figure]:
+def _money_tiles(summary: Summary) -> list[Figure]:
     """Make the tile of the money saved, or none for a log without amounts."""
+    metrics = summary.metrics
+    currency = summary.layout.currency
+    review_cost = summary.policy.review_cost
     fraud_money = metrics.fraud_money
     if not fraud_money or metrics.money_caught is None:
         return []
@@ -44,10 +47,12 @@ def _money_tiles(metrics: Metrics, review_cost: float | None) -> list[Figure]:
     remarks = []
     if metrics.money_caught_interval is not None:
         low, high = metrics.money_caught_interval
-        remarks.append(f"likely {low * fraud_money:,.0f} to {high * fraud_money:,.0f}")
+        remarks.append(f"likely {low * fraud_money:,.0f} to {money(high * fraud_money, currency)}")
     if review_cost:
-        remarks.append(f"{saved - review_cost * metrics.alerts:,.0f} after the cost of reviews")
-    return [Figure(f"saved, of {fraud_money:,.0f} in fraud", f"{saved:,.0f}", "; ".join(remarks))]
+        net = money(saved - review_cost * metrics.alerts, currency)
+        remarks.append(f"{net} after the cost of reviews")
+    name = f"saved, of {money(fraud_money, currency)} in fraud"
+    return [Figure(name, money(saved, currency), "; ".join(remarks))]
 
 
 def _alerts_tile(metrics: Metrics) -> Figure:
@@ -77,7 +82,7 @@ def table(summary: Summary) -> list[Figure]:
         ),
     ]
     if metrics.fraud_money:
-        remark = f"of {metrics.fraud_money:,.0f}"
+        remark = f"of {money(metrics.fraud_money, summary.layout.currency)}"
         figures.append(Figure("Fraud money caught", percent(metrics.money_caught), remark))
     if metrics.savings is not None:
         remark = "against the cheaper of no and all alerts"

@@ -19,6 +19,16 @@ def rate(count: float) -> str:
     return f"{count:.3g}"
 
 
+def money(amount: float, currency: str | None) -> str:
+    """Write a sum in whole units, with its currency if the log has one."""
+    return f"{amount:,.0f} {currency}" if currency else f"{amount:,.0f}"
+
+
+def unit(currency: str | None) -> str:
+    """Write what follows the title of a chart of amounts."""
+    return f", in {currency}" if currency else ""
+
+
 def period(part: Part) -> str:
     """Write when a part of the log starts and ends, or nothing if it has no times."""
     return f"{part.start} to {part.end}" if part.start else ""

@@ -8,6 +8,7 @@ import jinja2
 from fraudsieve.messages import Interface
 from fraudsieve.report import (
     charts,
+    columns,
     conclusions,
     drift,
     facts,
@@ -30,6 +31,7 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters["thousands"] = "{:,}".format
 _TEMPLATES.globals.update(
     charts=charts,
+    columns=columns,
     conclusions=conclusions,
     drift=drift,
     facts=facts,

@@ -7,15 +7,28 @@ from fraudsieve.evaluation.metrics import Confusion
 from fraudsieve.evaluation.reproduction import Reproduction
 from fraudsieve.evaluation.results import DriftReport, Inspection, Leaderboard, Part, Summary
 from fraudsieve.messages import Interface, Message, Option
-from fraudsieve.report import conclusions, drift, facts, figures, formats, leaderboard, reproduction
+from fraudsieve.report import (
+    columns,
+    conclusions,
+    drift,
+    facts,
+    figures,
+    formats,
+    leaderboard,
+    reproduction,
+)
 from fraudsieve.report.text_layout import Section, bullets, joined, paragraph, table
 
 
 def inspection_text(inspection: Inspection, interface: Interface) -> str:
     """Write how a log was read."""
     sections = [
-        _roles(inspection),
-        _left_out(inspection, interface),
+        table(_counts(inspection), facts.roles(inspection)),
+        _rows(inspection),
+        table(
+            f"Columns ({Option('use').spelled(interface)} brings one back)",
+            columns.lines(inspection),
+        ),
         _notes(inspection.notes, interface),
     ]
     return joined(sections)
@@ -25,7 +38,9 @@ def summary_text(summary: Summary, interface: Interface) -> str:
     """Write how good a detector is. The conclusion stands last, where it stays in view."""
     sections = []
     if summary.command == "train":
-        sections.append(_roles(summary.layout))
+        roles = [*facts.roles(summary.layout), facts.inputs(summary.layout)]
+        sections.append(table(_counts(summary.layout), roles))
+        sections.append(_rows(summary.layout))
         sections.append(_left_out(summary.layout, interface))
     sections.append(_parts(summary.parts))
     sections.append(table("Model", facts.model(summary)))
@@ -70,19 +85,26 @@ def reproduction_text(result: Reproduction, interface: Interface) -> str:
     return joined([heading, *tables, _notes(result.notes, interface)])
 
 
-def _roles(inspection: Inspection) -> Section:
+def _counts(inspection: Inspection) -> str:
     log = inspection.log
     title = f"{log.payments:,} payments, {log.frauds:,} frauds"
+    if inspection.failed:
+        title += f", {inspection.failed:,} failed"
     if inspection.unlabelled:
         title += f", {inspection.unlabelled:,} without a label"
     if log.start:
         title += f", {formats.period(log)}"
-    return table(title, facts.roles(inspection))
+    return title
+
+
+def _rows(inspection: Inspection) -> Section:
+    counts = columns.row_counts(inspection)
+    return table("Rows", counts) if counts else []
 
 
 def _left_out(inspection: Inspection, interface: Interface) -> Section:
     title = f"Left out ({Option('use').spelled(interface)} overrides)"
-    items = [f"{columns}: {reason}" for columns, reason in facts.left_out(inspection)]
+    items = [f"{names}: {reason}" for names, reason in columns.left_out(inspection)]
     return bullets(title, items)
 
 

@@ -1,5 +1,6 @@
 """The schema: all that it takes to read a log the same way again."""
 
+from collections.abc import Collection
 from typing import Literal
 
 import msgspec
@@ -45,6 +46,11 @@ class Money(msgspec.Struct, frozen=True, kw_only=True):
     factors: dict[str, float]
     """For each currency, as a category's value: what one written unit is worth in `currency`."""
     minor_units: bool = False
+
+    @property
+    def usual_factor(self) -> float:
+        """The factor of a payment that names no currency."""
+        return self.factors[self.currency.lower()]
 
 
 class Join(msgspec.Struct, frozen=True):
@@ -121,7 +127,24 @@ class Schema(msgspec.Struct, kw_only=True):
     def names(self) -> list[str]:
         """The names of all columns that the training log had."""
         payment_id = [self.id] if self.id else []
-        return [*payment_id, *self.time_columns, *self.label_columns, *self.columns, *self.left_out]
+        status = [self.status] if self.status else []
+        roles = [*payment_id, *self.time_columns, *self.label_columns, *status]
+        return [*roles, *self.source_columns, *self.left_out]
+
+    @property
+    def source_columns(self) -> list[str]:
+        """The columns that are read, with those that the derived ones follow from."""
+        return list(dict.fromkeys([*self.columns, *self.required_in(())]))
+
+    def required_in(self, present: Collection[str]) -> list[str]:
+        """List the columns that a table or a request needs, given those that it has."""
+        required: list[str] = []
+        for name, column in self.columns.items():
+            if column.derivation and name not in present:
+                required += column.derivation.sources
+            else:
+                required.append(name)
+        return list(dict.fromkeys(required))
 
     def as_hints(self) -> dict[str, str | None]:
         """Write the settings that give another log the same roles."""
@@ -133,6 +156,7 @@ class Schema(msgspec.Struct, kw_only=True):
             "time_format": time.format if time else None,
             "amount": self.amount,
             "id": self.id,
+            "status": self.status,
             "label_time": self.label_time.name if self.label_time else None,
         }
 

@@ -73,6 +73,17 @@ class _Piece:
     def numbers(self, name: str | None) -> Floats:
         return self._whole.numbers(name)[self.timeline.row]
 
+    @property
+    def amount(self) -> Floats:
+        return self._whole.log.amount[self.timeline.row]
+
+    @property
+    def failed(self) -> Flags:
+        return self._whole.log.failed[self.timeline.row]
+
+    def keys(self, name: str) -> Ints:
+        return self._whole.codes.keys_of(name)[self.timeline.row]
+
     @cached_property
     def frauds(self) -> Frauds:
         return chain(self.timeline, self._whole.log.known_at)
