@@ -26,6 +26,8 @@ class Payment(NamedTuple):
     reported: int | None
     latitude: float | None
     longitude: float
+    status: str = "succeeded"
+    customer: str | None = None
 
 
 def features(log, payment, groups, delay):
@@ -155,6 +157,20 @@ class View:
     def other_payers(self, windows):
         cards = {other.card for other in self.newest(self.within(windows[0]), SCAN_CAP)}
         return {"other_payers": len(cards - {None, self.payment.card})}
+
+    def other_customers(self, windows):
+        customers = {other.customer for other in self.newest(self.within(windows[0]), SCAN_CAP)}
+        return {"other_customers": len(customers - {None, self.payment.customer})}
+
+    def declines(self, windows):
+        values = {}
+        for window in windows:
+            statuses = [other.status for other in self.within(window)]
+            values[f"declines_{abbreviate(window)}"] = statuses.count("failed")
+            values[f"decline_rate_{abbreviate(window)}"] = ratio(
+                statuses.count("failed"), len(statuses)
+            )
+        return values
 
     def time_of_day(self, windows):
         radians = angle(on_clock(self.payment), map(on_clock, self.within(windows[0])))

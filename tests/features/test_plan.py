@@ -26,10 +26,12 @@ GROUPS = [
     FeatureGroup("known_fraud", ("shop",), (DAY, 4 * DAY)),
     FeatureGroup("compromise_risk", ("shop",), (2 * DAY,)),
     FeatureGroup("other_payers", ("shop",), (2 * DAY,)),
+    FeatureGroup("declines", ("card",), (HOUR, 2 * DAY)),
+    FeatureGroup("other_customers", ("shop",), (3 * DAY,)),
 ]
 PLAN = Plan([], GROUPS)
 SCHEMA = {"time": int, "card": str, "shop": str, "amount": float, "label": int, "reported": int}
-SCHEMA |= {"latitude": float, "longitude": float}
+SCHEMA |= {"latitude": float, "longitude": float, "status": str, "customer": str}
 
 
 @st.composite
@@ -45,6 +47,8 @@ def payments(draw):
         reported=None if lag is None else time + lag,
         latitude=draw(st.sampled_from([51.5, 48.9, None])),
         longitude=draw(st.sampled_from([-0.1, 13.4])),
+        status=draw(st.sampled_from(["succeeded", "failed"])),
+        customer=draw(st.sampled_from(["x", "y", "z", None])),
     )
 
 
@@ -58,10 +62,12 @@ def schema_with(delay):
         time=TimeColumn(("time",), "us"),
         label_time=TimeColumn(("reported",), "us"),
         amount="amount",
+        status="status",
+        customer="customer",
         delay=delay,
         payer=("card",),
         place=("latitude", "longitude"),
-        columns=dict.fromkeys(["card", "shop"], Column("identifier"))
+        columns=dict.fromkeys(["card", "shop", "customer"], Column("identifier"))
         | dict.fromkeys(["amount", "latitude", "longitude"], Column("number")),
     )
 
@@ -131,6 +137,13 @@ def test_unknown_labels_never_change_a_feature(log, delay, other):
         return p._replace(label=other) if known_at > now or p.time >= now else p
 
     np.testing.assert_array_equal(build(list(map(relabelled, log)), delay)[0], build(log, delay)[0])
+
+
+@given(logs, delays)
+def test_a_payment_never_sees_its_own_outcome(log, delay):
+    other_outcome = "failed" if log[0].status == "succeeded" else "succeeded"
+    changed = [log[0]._replace(status=other_outcome), *log[1:]]
+    np.testing.assert_array_equal(build(changed, delay)[0], build(log, delay)[0])
 
 
 @pytest.mark.parametrize("group", GROUPS, ids=lambda group: group.family)

@@ -8,10 +8,25 @@ from fraudsieve.schema.schema import Column, Derivation, Schema
 @pytest.mark.parametrize(
     ("kind", "result", "sources", "expected"),
     [
-        ("domain", "category", [["A@Example.org", "no mailbox", None]], ["example.org", None, None]),
+        (
+            "domain",
+            "category",
+            [["A@Example.org", "no mailbox", None]],
+            ["example.org", None, None],
+        ),
         ("disposable", "number", [["a@yopmail.com", "a@x.yopmail.com", "a@gmail.com"]], [1, 1, 0]),
-        ("network", "identifier", [["10.1.2.3", "10.1.2.200", "?"]], ["10.1.2.0", "10.1.2.0", None]),
-        ("bin", "identifier", [["4111 1111 1111 1111", "411111******1111", "****"]], ["411111", "411111", None]),
+        (
+            "network",
+            "identifier",
+            [["10.1.2.3", "10.1.2.200", "?"]],
+            ["10.1.2.0", "10.1.2.0", None],
+        ),
+        (
+            "bin",
+            "identifier",
+            [["4111 1111 1111 1111", "411111******1111", "****"]],
+            ["411111", "411111", None],
+        ),
         ("differs", "number", [["DE", "DE", "DE"], ["de", "FR", None]], [0, 1, None]),
     ],
 )

@@ -52,7 +52,9 @@ def joins_of(data, join, **hints):
 
 
 def test_the_key_is_found_from_the_values(payments):
-    table = payments.select(ref=pl.col("terminal_id").unique()).with_columns(size=pl.col("ref").hash() % 3)
+    table = payments.select(ref=pl.col("terminal_id").unique()).with_columns(
+        size=pl.col("ref").hash() % 3
+    )
     assert joins_of(payments, {"shops": table}) == [("shops", "terminal_id", "ref")]
     assert joins_of(payments, table) == [("terminals", "terminal_id", "ref")]
 
@@ -95,7 +97,9 @@ def test_scoring_needs_the_table_or_its_columns(past, later, tmp_path):
     with pytest.raises(InputError, match=r"'cards\.limit'.*`join`"):
         detector.score(later, cold_start=True)
     looked_up = detector.score(later, join=tmp_path / "newer.csv", cold_start=True)
-    carried = later.join(cards.rename({"limit": "cards.limit"}), on="card_id", how="left", maintain_order="left")
+    carried = later.join(
+        cards.rename({"limit": "cards.limit"}), on="card_id", how="left", maintain_order="left"
+    )
     assert detector.score(carried, cold_start=True).equals(looked_up)
 
 

@@ -84,6 +84,12 @@ class Feature(NamedTuple):
     zero: str = ""
     """The reason when the value is 0, if the sentence would read badly then."""
 
+    def in_currency(self, currency: str | None) -> "Feature":
+        """Make a feature that is a sum of money name its currency."""
+        if currency is None or self.show is not money:
+            return self
+        return self._replace(show=lambda value: f"{money(value)} {currency}")
+
     def say(self, value: float) -> str:
         """Put a value into words, as one of an alert's reasons."""
         if math.isnan(value):

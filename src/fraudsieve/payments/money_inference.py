@@ -17,8 +17,8 @@ from fraudsieve.payments import exchange_rates
 from fraudsieve.payments.derivations import parsed_column
 from fraudsieve.payments.exchange_rates import Rates, iso_code
 from fraudsieve.schema.meanings import Meaning
-from fraudsieve.schema.names import words
 from fraudsieve.schema.schema import Money, Schema
+from fraudsieve.schema.vocabulary import words
 from fraudsieve.settings import Hints
 
 _IMPLAUSIBLE_MEDIAN = 250  # euros: whole amounts that are typically larger are minor units
@@ -83,10 +83,8 @@ def infer_money(
 def _currency_column(schema: Schema) -> str | None:
     """Of several columns of currencies, take the one whose name adds the least."""
     names = [name for name, column in schema.columns.items() if column.meaning is Meaning.CURRENCY]
-    amount_words = set(words(schema.amount or "").split("_"))
-    return min(
-        names, key=lambda name: len(set(words(name).split("_")) - amount_words), default=None
-    )
+    amount_words = set(words(schema.amount or ""))
+    return min(names, key=lambda name: len(set(words(name)) - amount_words), default=None)
 
 
 def _named_currency(schema: Schema, hints: Hints, column: str | None) -> str | None:
@@ -98,7 +96,7 @@ def _named_currency(schema: Schema, hints: Hints, column: str | None) -> str | N
         raise InputError(Option("currency"), cause)
     if hints.currency and column:
         return None
-    codes = (word.upper() for word in words(schema.amount or "").split("_"))
+    codes = (word.upper() for word in words(schema.amount or ""))
     return next((code for code in codes if code in exchange_rates.COMMON_CODES), None)
 
 
@@ -136,7 +134,7 @@ def _last_day(tables: Sequence[Table], schema: Schema) -> date | None:
 
 def _looks_like_minor_units(amount: str, currencies: list[_Currency], reference: Rates) -> bool:
     """Tell cents from whole units: none has a fraction, and as whole units they would be huge."""
-    if _MINOR_WORDS & set(words(amount).split("_")):
+    if _MINOR_WORDS & set(words(amount)):
         return True
     telling = [c for c in currencies if c.code in reference and exchange_rates.digits(c.code)]
     if not telling or not all(currency.is_whole for currency in currencies):

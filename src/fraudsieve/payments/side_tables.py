@@ -14,9 +14,9 @@ from fraudsieve.io.read import Data, Source, read_tables, stack
 from fraudsieve.io.tables import CellError, Table, located
 from fraudsieve.io.times import TimeColumn
 from fraudsieve.messages import Message, Option
-from fraudsieve.schema.names import words
 from fraudsieve.schema.roles import named_column
 from fraudsieve.schema.schema import Join
+from fraudsieve.schema.vocabulary import words
 
 JoinData: TypeAlias = Data | Mapping[str, Source]
 """Paths, each perhaps with `:COL=KEY`, or frames. A mapping also names them."""
@@ -65,7 +65,7 @@ def find_join(side: SideTable, payments: pl.DataFrame) -> Join:
         key = named_column(side.keys[1], side.table.frame.columns, _JOIN)
     else:
         column, key = _find_keys(side, payments)
-    name = side.name or re.sub(r"_(id|key|number)$", "", words(column)) + "s"
+    name = side.name or re.sub(r"_(id|key|number)$", "", "_".join(words(column))) + "s"
     with located(side.table):
         return Join(name, column, key, _find_versions(side.table, key))
 
@@ -107,8 +107,8 @@ def _find_keys(side: SideTable, payments: pl.DataFrame) -> tuple[str, str]:
 
     def name_fit(pair: tuple[str, str]) -> int:
         column, key = pair
-        expected = {word.removesuffix("s") for word in words(f"{side.name or ''} {key}").split("_")}
-        actual = {word.removesuffix("s") for word in words(column).split("_")}
+        expected = {word.removesuffix("s") for word in words(f"{side.name or ''} {key}")}
+        actual = {word.removesuffix("s") for word in words(column)}
         return len((expected & actual) - {"id"})
 
     best_fit = max(map(name_fit, overlap))
@@ -160,11 +160,11 @@ def _find_versions(table: Table, key: str) -> TimeColumn | None:
     """Find the date from which each row holds, if a key has several different rows."""
     frame = table.frame.with_columns(cells.keys(table.frame[key])).drop_nulls(key).unique()
     dates = [name for name in frame.columns if times.looks_like_dates(frame[name])]
-    starts = [name for name in dates if _END_WORDS.isdisjoint(words(name).split("_"))]
-    named = [name for name in starts if _VERSION_WORDS & set(words(name).split("_"))]
+    starts = [name for name in dates if _END_WORDS.isdisjoint(words(name))]
+    named = [name for name in starts if _VERSION_WORDS & set(words(name))]
     has_versions = not frame[key].is_unique().all()
     if not has_versions:
-        named = starts = [name for name in named if "from" in words(name).split("_")]
+        named = starts = [name for name in named if "from" in words(name)]
     for name in named + starts:
         if frame.select(key, name).is_unique().all():
             remedy = "Write it as 2024-01-31."
@@ -181,7 +181,7 @@ def later_columns(join: Join, frame: pl.DataFrame) -> list[str]:
     """List a versioned table's columns that say when a row stopped holding, which nobody knew."""
     if join.valid_from is None:
         return []
-    named = [name for name in frame.columns if _END_WORDS & set(words(name).split("_"))]
+    named = [name for name in frame.columns if _END_WORDS & set(words(name))]
     return [name for name in named if times.looks_like_dates(frame[name])]
 
 

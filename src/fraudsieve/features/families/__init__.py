@@ -10,7 +10,9 @@ from fraudsieve.arrays import Matrix
 from fraudsieve.durations import DAY, HOUR
 from fraudsieve.features.families import (
     compromise_risk,
+    declines,
     known_fraud,
+    other_customers,
     other_payers,
     time_of_day,
     travel,
@@ -34,6 +36,8 @@ class Needs(Flag):
     PLACE = auto()
     PAYER = auto()
     LABELS = auto()
+    STATUS = auto()
+    CUSTOMER = auto()
 
 
 class Family(NamedTuple):
@@ -108,6 +112,22 @@ FAMILIES = {
         payer_series=(usual_amount.series,),
         label_steps=2,
     ),
+    "declines": Family(
+        declines.features,
+        declines.fill,
+        payer_windows=(HOUR, 7 * DAY),
+        id_windows=(HOUR, 7 * DAY),
+        needs=Needs.STATUS,
+        series=declines.series,
+    ),
+    "other_customers": Family(
+        other_customers.features,
+        other_customers.fill,
+        payer_windows=(90 * DAY,),
+        id_windows=(90 * DAY,),
+        needs=Needs.CUSTOMER,
+        series=other_customers.series,
+    ),
 }
 """A saved model names its families by these keys."""
 
@@ -120,6 +140,8 @@ class FeatureGroup(msgspec.Struct, frozen=True):
     family: str
     entity: Entity
     windows: Windows
+    nouns: tuple[str, ...] = ()
+    """What reasons call each of the entity's columns. Without these, their names say."""
 
     def features(self) -> list[Feature]:
         """List the features, with the entity in their names and topics."""
@@ -138,7 +160,7 @@ class FeatureGroup(msgspec.Struct, frozen=True):
         return steps * (delay + self.windows[-1]) if steps else self.windows[-1]
 
     def _noun(self) -> str:
-        noun = "-".join(names.entity_noun(name) or name for name in self.entity)
+        noun = "-".join(self.nouns or [names.entity_noun(name) or name for name in self.entity])
         return noun + {1: "", 2: " pair"}.get(len(self.entity), " group")
 
 
@@ -146,11 +168,12 @@ def groups_for(entity: Entity, schema: Schema, span: int, *, labelled: bool) -> 
     """Choose an entity's features in a log of this span. No window is longer than the log."""
     available = available_in(schema, has_labels=labelled and span > schema.delay)
     longest = span // DAY * DAY or span // HOUR * HOUR or HOUR
+    nouns = tuple(_noun_for(name, schema) for name in entity)
     groups = []
     for name, family in FAMILIES.items():
         windows = {min(window, longest) for window in _windows_for(family, entity, schema)}
         if windows and family.needs in available:
-            groups.append(FeatureGroup(name, entity, tuple(sorted(windows))))
+            groups.append(FeatureGroup(name, entity, tuple(sorted(windows)), nouns))
     return groups
 
 
@@ -160,12 +183,26 @@ def available_in(schema: Schema, *, has_labels: bool) -> Needs:
         Needs.AMOUNT: schema.amount is not None,
         Needs.PLACE: schema.place is not None,
         Needs.PAYER: schema.payer is not None,
+        Needs.STATUS: schema.status is not None,
+        Needs.CUSTOMER: schema.customer is not None,
         Needs.LABELS: has_labels,
     }
     return Needs(sum(need.value for need in is_met if is_met[need]))
 
 
+def _noun_for(name: str, schema: Schema) -> str:
+    """Call a column by its meaning, unless another entity's has the same, as two addresses do."""
+    meaning = schema.columns[name].meaning
+    if meaning is None:
+        return names.entity_noun(name) or name
+    others = set[str]().union(*schema.entities) - {name}
+    is_shared = any(schema.columns[other].meaning is meaning for other in others)
+    return name if is_shared else meaning.value
+
+
 def _windows_for(family: Family, entity: Entity, schema: Schema) -> Windows:
+    if Needs.CUSTOMER in family.needs and entity == (schema.customer,):
+        return ()
     if entity == schema.payer:
         return family.payer_windows
     if len(entity) == 1 and (entity[0] in schema.left_out or names.entity_noun(entity[0])):

@@ -127,7 +127,7 @@ def _deviations(z_score: float) -> str:
 
 def series(payments: Numbers, schema: Schema) -> list[Floats]:
     """List each amount's size, and its logarithm and that squared, which give the z-score."""
-    size = np.abs(payments.numbers(schema.amount))  # a refund is as large as its purchase
+    size = np.abs(payments.amount)  # a refund is as large as its purchase
     log = np.log1p(size)
     return [size * MONEY, log * _LOG_STEPS, log**2 * _LOG_STEPS]
 

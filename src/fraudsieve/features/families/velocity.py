@@ -73,7 +73,7 @@ def _window_features(noun: str, window: int) -> list[Feature]:
 
 def series(payments: Numbers, schema: Schema) -> list[Floats]:
     """List what the history keeps running totals of: the amount, in fixed-point steps."""
-    return [payments.numbers(schema.amount) * MONEY]
+    return [payments.amount * MONEY]
 
 
 def fill(history: History, windows: tuple[int, ...], out: Matrix) -> None:

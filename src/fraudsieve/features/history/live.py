@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fraudsieve.arrays import Codes, Floats, Ints
+from fraudsieve.arrays import Codes, Flags, Floats, Ints
 from fraudsieve.durations import DAY, NEVER
 from fraudsieve.features.families import FAMILIES, Needs
 from fraudsieve.features.history import live_index
@@ -44,6 +44,13 @@ class LiveBatch:
 
     def numbers(self, name: str | None) -> Floats:
         return np.asarray(self.values[name] if name else [None] * len(self), np.float64)
+
+    @property
+    def failed(self) -> Flags:
+        return np.zeros(len(self), np.bool_)
+
+    def keys(self, name: str) -> Ints:
+        return value_keys(self.names.get(name, ()))
 
     def encode(self, name: str, codes: dict[str, float], other: float) -> Floats:
         return np.array([np.nan if v is None else codes.get(v, other) for v in self.values[name]])
