@@ -15,6 +15,7 @@ from fraudsieve.payments.labels import LabelSource, Verdicts
 from fraudsieve.payments.log import PART_ROWS
 from fraudsieve.schema import exports
 from fraudsieve.schema.schema import Schema
+from fraudsieve.schema.statuses import read_failed, read_labels
 
 MAX_AMOUNT = 1e12  # sums are kept in 64 bits, in ten-thousandths
 
@@ -81,17 +82,18 @@ def _typed_part(table: Table, schema: Schema, finish: Finish, has_reports: bool)
     time = periods.payment_times(table, schema.time) if schema.time else _filled(frame, 0, pl.Int64)
     has_ids = schema.id in frame.columns
     ids = cells.keys(frame[schema.id]) if schema.id and has_ids else _filled(frame, None, pl.String)
+    failed = _filled(frame, False, pl.Boolean)
+    if schema.status and schema.status in frame:
+        failed = read_failed(frame[schema.status], schema)
     verdicts = _verdict_columns(frame, time, schema, has_reports)
-    return pl.DataFrame(
-        {**typed, TIME: time, ID: ids, FAILED: _filled(frame, False, pl.Boolean), **verdicts}
-    )
+    return pl.DataFrame({**typed, TIME: time, ID: ids, FAILED: failed, **verdicts})
 
 
 def _verdict_columns(
     frame: pl.DataFrame, time: pl.Series, schema: Schema, has_reports: bool
 ) -> dict[str, pl.Series]:
     if schema.label and schema.label in frame:
-        label = cells.labels(frame[schema.label]).fill_null(labels.UNKNOWN)
+        label = read_labels(frame[schema.label], schema).fill_null(labels.UNKNOWN)
         source = _filled(frame, LabelSource.LOG.value, pl.Int8)
     else:
         label = _filled(frame, labels.GENUINE if has_reports else labels.UNKNOWN, pl.Int8)

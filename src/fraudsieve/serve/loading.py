@@ -88,7 +88,7 @@ class Serving:
                 number,
                 time,
                 known_at,
-                np.empty(0),
+                cells[schema.amount].to_numpy() if schema.amount else np.full(len(time), np.nan),
                 {name: cells[name].to_numpy() for name in numbers},
                 {name: self.intake.names(name, cells[name].to_list()) for name in memory.parts},
             )
