@@ -50,13 +50,14 @@ def scan_csv(file: DataFile, known_names: Sequence[str]) -> pl.LazyFrame:
     except pl.exceptions.PolarsError:
         frame = _read_cells(_requoted(file, content, separator, header, width), separator, 0, width)
     named = len(header.cells)
-    if b'"' in content:
+    has_quotes = b'"' in content
+    if has_quotes and content.count(b"\n", 0, -1) >= header.last_line + len(frame):
         check_no_rows_in_cells(file, frame[:, :named], separator)
     is_too_long = frame[:, named:].select(pl.any_horizontal(pl.all().str.strip_chars() != ""))
     long_rows = is_too_long.to_series().arg_true()
     if len(long_rows):
         raise _too_many_cells(file, long_rows[0] + 1, separator)
-    columns = [_unquoted(column) for column in frame[:, :named]]
+    columns = [_unquoted(column) if has_quotes else column for column in frame[:, :named]]
     return with_header(file, pl.DataFrame(columns), header.cells).lazy()
 
 

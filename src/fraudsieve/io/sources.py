@@ -51,10 +51,10 @@ class DataFile:
     def read_bytes(self) -> bytes:
         """Read the content, unpacked and decompressed."""
         if self.member is None:
-            with self.path.open("rb") as file:
+            with self.path.open("rb", buffering=0) as file:  # a buffer would cost a copy
                 check_size(self.path, self.path.stat().st_size)
                 return self._decompressed(file)
-        with self.path.open("rb") as file, open_zip(self, file, "a ZIP archive") as archive:
+        with self.path.open("rb") as packed, open_zip(self, packed, "a ZIP archive") as archive:
             return self._decompressed(io.BytesIO(archive.read(self.member)))
 
     def _decompressed(self, file: IO[bytes]) -> bytes:
