@@ -73,7 +73,8 @@ def test_a_misspelt_column_gets_a_suggestion(past):
         ("x", "Ann " + (ROW % 120).cast(str), "an identifier"),
         ("Card Name", "Ann " + (ROW % 12).cast(str), "a name or street"),
         ("first_name", "n" + (ROW % 9).cast(str), "a name or street"),
-        ("BillingAddress", (ROW % 9).cast(str) + " High St", "a name or street"),
+        ("BillingAddress", (ROW % 9).cast(str) + " High St", "an identifier"),
+        ("Karteninhaber", "Ann " + (ROW % 12).cast(str), "a name or street"),
         ("Gender", ROW % 2, "sex"),
         ("x", 4_000_000_000_000_000 + ROW % 7, "an identifier"),
         ("x", "U" + (ROW % 40).cast(str), "an identifier"),
@@ -87,10 +88,10 @@ def test_what_would_leak_or_be_memorised_is_left_out(past, name, values, reason)
 
 def test_a_column_that_is_merely_strong_stays_and_is_pointed_out(past):
     signal = past["is_fraud"] * 10 + np.random.default_rng(0).normal(size=len(past))
-    layout = fraudsieve.inspect(past.with_columns(signal=signal, decline_code=ROW % 3))
-    assert {"signal", "decline_code"} <= set(layout.inputs)
-    assert "after authorisation" in layout.notes[0]
-    assert "ignore='decline_code'" in layout.notes[0]
+    layout = fraudsieve.inspect(past.with_columns(signal=signal, cvc_check=ROW % 3))
+    assert {"signal", "cvc_check"} <= set(layout.inputs)
+    assert "at authorisation" in layout.notes[0]
+    assert "ignore='cvc_check'" in layout.notes[0]
     assert "ignore='signal'" in layout.notes[1]
 
 

@@ -1,4 +1,4 @@
-"""Labels that come in a file of their own: an id, and optionally a verdict and a date."""
+"""Labels that come in a file of their own: an id, and optionally a verdict, a reason and a date."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,11 +14,12 @@ from fraudsieve.io.read import Data, Scan, read_tables
 from fraudsieve.io.tables import Table, located
 from fraudsieve.io.times import TimeColumn
 from fraudsieve.messages import Message, Option
-from fraudsieve.payments.labels import FRAUD, LabelSource
+from fraudsieve.payments import disputes
+from fraudsieve.payments.labels import GENUINE, LabelSource
 from fraudsieve.payments.typed_frame import ID, LABEL, LABEL_SOURCE, LABEL_TIME, TIME
 from fraudsieve.schema import names
 from fraudsieve.schema.exports import key_fingerprints
-from fraudsieve.schema.roles import find_label, named_column, repeats_payment_time
+from fraudsieve.schema.roles import named_column, repeats_payment_time
 from fraudsieve.schema.schema import Schema
 from fraudsieve.schema.time_columns import find_label_time
 
@@ -47,7 +48,14 @@ def read_label_file(
     if source is None:
         return LabelFile(None, [])
     if schema.id is None:
-        raise InputError(_LABELS, " matches payments by their id. Name it with ", Option("id"), ".")
+        raise InputError(
+            _LABELS,
+            " matches payments by their id. Name it with ",
+            Option("id"),
+            ". For labels of customers or cards, use ",
+            Option("join"),
+            ".",
+        )
     ids_by_table = [_payment_ids(table, schema.id) for table in payments]
     payment_ids = pl.concat(ids_by_table)
 
@@ -55,12 +63,13 @@ def read_label_file(
     notes = []
     for table in read_tables(source, "the labels", [schema.id]):
         with located(table):
-            frame, note = _read_table(table, schema, payment_ids)
+            frame, table_notes = _read_table(table, schema, payments, ids_by_table)
         frames.append(frame)
-        notes.append(note)
-    reports = pl.concat(frames).drop_nulls([ID, LABEL])
+        notes += table_notes
+    reports = pl.concat(frames).drop_nulls(ID)
     if whole:
         notes += _check_matches(reports[ID].unique(), payment_ids, schema.id)
+    reports = reports.drop_nulls(LABEL)
     if schema.time and _has_payments_dates(reports, payments, ids_by_table, schema.time):
         reports = reports.with_columns(pl.lit(None, pl.Int64).alias(LABEL_TIME))
         notes.append(
@@ -114,72 +123,66 @@ def _has_payments_dates(
 
 
 def _read_table(
-    table: Table, schema: Schema, payment_ids: pl.Series
-) -> tuple[pl.DataFrame, Message]:
-    """Read one table's reports, and write a note on how it was read."""
+    table: Table, schema: Schema, payments: Sequence[Table], ids_by_table: Sequence[pl.Series]
+) -> tuple[pl.DataFrame, list[Message]]:
+    """Read one table's reports, and write notes on how it was read."""
     frame = table.frame
-    id_column = _find_id(table, schema, payment_ids)
+    id_column = disputes.find_id(table, schema, pl.concat(ids_by_table), payments)
     rest = frame.drop(id_column)
-    verdict = _find_verdict(table.name, rest, schema)
-    date = _find_date(table.name, rest, schema)
-    date_column = find_label_time(rest, date, schema.time) if date else None
+    verdict = disputes.find_verdict(rest, schema)
+    reasons = disputes.find_reasons(rest.drop(verdict or []))
+    if not (verdict or reasons):
+        disputes.refuse_possible_verdicts(table.name, rest)
+    label, is_other = disputes.read_verdicts(frame, verdict, reasons, schema)
+    reports = pl.DataFrame({ID: cells.keys(frame[id_column]), LABEL: label})
 
-    label = cells.labels(frame[verdict]) if verdict else pl.lit(FRAUD, pl.Int8)
-    label_time = (
-        times.read_label_times(frame, date_column) if date_column else pl.lit(None, pl.Int64)
-    )
-    reports = pl.DataFrame({ID: cells.keys(frame[id_column])}).with_columns(
-        label.alias(LABEL),
-        label_time.alias(LABEL_TIME),
+    dates = {name: _read_dates(rest, name, schema) for name in disputes.find_dates(rest, schema)}
+
+    def lateness(name: str) -> tuple[bool, float]:
+        dated = reports.with_columns(dates[name])
+        is_own = schema.time and _has_payments_dates(dated, payments, ids_by_table, schema.time)
+        return bool(is_own), dates[name].quantile(0.5) or NEVER
+
+    date = min(dates, key=lateness) if len(dates) > 1 else next(iter(dates), None)
+    reports = reports.with_columns(
+        dates[date] if date else pl.lit(None, pl.Int64).alias(LABEL_TIME),
         pl.lit(LabelSource.REPORT.value, pl.Int8).alias(LABEL_SOURCE),
     )
-    roles = f"id {id_column}, verdict {verdict or 'none (all are frauds)'}, date {date or 'none'}"
-    return reports, Message(_LABELS, f" was read with {roles}.")
+    if schema.label and not names.matches(schema.label, "fraud", "plain_label"):
+        reports = _with_others_as_genuine(reports, is_other)
 
-
-def _find_id(table: Table, schema: Schema, payment_ids: pl.Series) -> str:
-    """Find the column of the payments' ids. A dispute may have an id of its own beside it."""
-    frame = table.frame
-    candidates = [name for name in frame.columns if name == schema.id]
-    candidates += names.matching(frame.columns, "payment_id", "identifier")
-    if not candidates:
-        raise InputError(f"{table.name} needs a header row with the column {schema.id!r}.")
-
-    def fitness(name: str) -> tuple[int, bool, bool]:
-        matches = int(cells.text(frame[name]).is_in(payment_ids.implode()).sum())
-        return matches, name != "id", name == schema.id
-
-    return max(candidates, key=fitness)
-
-
-def _find_verdict(file: str, frame: pl.DataFrame, schema: Schema) -> str | None:
-    if schema.label in frame.columns:
-        return schema.label
-    if label := find_label(frame, None):
-        return label
-    if named := names.matching(frame.columns, "verdict"):
-        return named[0]
-    for column in frame:
-        parsed = cells.try_labels(column)
-        if parsed.count() == cells.text(column).count() and parsed.drop_nulls().n_unique() == 2:
-            raise InputError(
-                f"{file}: cannot tell whether {column.name!r} says which rows are frauds. "
-                "If so, rename it to verdict. If not, remove it."
+    if reasons:
+        verdicts = (
+            f"verdict {verdict}, " if verdict and not disputes.is_stage(frame[verdict]) else ""
+        )
+        verdicts += f"reason {' and '.join(reasons)}"
+    elif verdict and not disputes.is_stage(frame[verdict]):
+        verdicts = f"verdict {verdict}"
+    else:
+        verdicts = "verdict none (all are frauds)"
+    notes = [Message(_LABELS, f" was read with id {id_column}, {verdicts}, date {date or 'none'}.")]
+    if is_other.any():
+        notes.append(
+            Message(
+                f"{is_other.sum():,} of {len(frame):,} disputes are set aside, since their reason "
+                "is not fraud. To count a reason as fraud, pass ",
+                Option("fraud_value"),
+                ".",
             )
-    return None
+        )
+    return reports, notes
 
 
-def _find_date(file: str, frame: pl.DataFrame, schema: Schema) -> str | None:
-    if schema.time is None:
-        return None
-    dated = [
-        name
-        for name in frame.columns
-        if times.looks_like_dates(frame[name]) or names.matches(name, "time")
-    ]
-    not_the_payments = [name for name in dated if name not in schema.time.columns]
-    candidates = names.matching(frame.columns, "label_time") or not_the_payments or dated[:1]
-    if len(candidates) > 1:
-        options = " or ".join(map(repr, candidates))
-        raise InputError(f"{file}: the label's date could be {options}. Keep only one.")
-    return candidates[0] if candidates else None
+def _read_dates(frame: pl.DataFrame, name: str, schema: Schema) -> pl.Series:
+    time_column = find_label_time(frame, name, schema.time)
+    if time_column is None:
+        return cells.blanks(len(frame), pl.Int64).alias(LABEL_TIME)
+    return times.read_label_times(frame, time_column).alias(LABEL_TIME)
+
+
+def _with_others_as_genuine(reports: pl.DataFrame, is_other: pl.Series) -> pl.DataFrame:
+    """Overrule a log that marks every chargeback, where none of a payment's is about fraud."""
+    has_verdict = pl.col(LABEL).is_not_null().any().over(ID)
+    is_genuine = pl.lit(is_other) & ~has_verdict
+    label = pl.when(is_genuine).then(pl.lit(GENUINE, pl.Int8)).otherwise(LABEL)
+    return reports.with_columns(label.alias(LABEL))

@@ -1,4 +1,4 @@
-"""Columns that give the label or the date away. Only structure drops one, never strength."""
+"""Columns that give the outcome or the date away. Only structure drops one, never strength."""
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from fraudsieve.schema import names
 from fraudsieve.schema.left_out import LeftOut
 
 _SAMPLE = 20_000
+_LEAST_FAILURES = 20
 _STRONG_AUC = 0.95
 _VALUES_OF_A_COPY = 5  # the most values with which a copy of the label says "genuine"
 _SLACK = 50  # one label in this many may have been corrected after its copy was made
@@ -19,7 +20,7 @@ _SLACK = 50  # one label in this many may have been corrected after its copy was
 
 def find_leaks(log: Log, suspects: list[str]) -> dict[str, LeftOut]:
     """Find the columns to leave out altogether, each with its reason."""
-    fraud = log.is_fraud[log.is_labelled]
+    fraud = log.is_fraud[log.is_example]
     has_both_classes = 0 < fraud.sum() < len(fraud)
     leaks = {}
     for name in suspects:
@@ -27,7 +28,9 @@ def find_leaks(log: Log, suspects: list[str]) -> dict[str, LeftOut]:
         kind = log.schema.columns[name].kind
         reason = None
         if has_both_classes:
-            reason = _gives_label_away(column.filter(log.is_labelled), fraud)
+            reason = _gives_label_away(column.filter(log.is_example), fraud)
+        if reason is None and _tells_of_failure(log, name):
+            reason = LeftOut.AFTERWARDS
         if reason is None and kind == "date":
             reason = _date_leak(log, column)
         if reason is None and kind == "number" and _rises_with_time(log, column):
@@ -47,8 +50,12 @@ def find_doubts(log: Log) -> list[Message]:
         column = sample.frame[name]
         if log.schema.columns[name].kind == "date":  # the model sees a date as an age
             column = column - pl.Series(sample.time)
-        if names.matches(name, "afterwards"):
-            doubt = "may exist only after authorisation"
+        if log.schema.columns[name].derivation is None and names.matches(
+            name, "authorisation_check"
+        ):
+            doubt = "is a check made at authorisation"
+        elif names.matches(name, "count_of_outcomes") and names.matches(name, "known_before"):
+            doubt = "may count what happened after the payment"
         elif (auc := _auc_alone(column, sample.is_fraud)) > _STRONG_AUC:
             doubt = f"alone ranks frauds very well (ROC AUC {auc:.2f})"
         else:
@@ -60,6 +67,17 @@ def find_doubts(log: Log) -> list[Message]:
 
 def _evenly(rows: Ints) -> Ints:
     return rows[:: len(rows) // _SAMPLE + 1]
+
+
+def _tells_of_failure(log: Log, name: str) -> bool:
+    """Tell whether a column is filled, is blank or has some value only where payments failed."""
+    failures = int(log.failed.sum())
+    if min(failures, len(log) - failures) < _LEAST_FAILURES:
+        return False
+    column = log.schema.columns[name]
+    if column.meaning or column.derivation or names.matches(name, "authorisation_check"):
+        return False
+    return _gives_label_away(log.frame[name], log.failed) is not None
 
 
 def _gives_label_away(column: pl.Series, fraud: Flags) -> LeftOut | None:

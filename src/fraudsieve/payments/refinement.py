@@ -2,23 +2,32 @@
 
 import copy
 
+import polars as pl
+
 from fraudsieve.errors import InputError
 from fraudsieve.messages import Message, Option
 from fraudsieve.payments import leaks
 from fraudsieve.payments.log import Log
-from fraudsieve.schema import names
+from fraudsieve.schema import names, payers
 from fraudsieve.schema.choices import Choices
 from fraudsieve.schema.left_out import LeftOut
-from fraudsieve.schema.schema import Schema
+from fraudsieve.schema.meanings import Meaning
+from fraudsieve.schema.schema import Entity, Schema
+
+_CARDS = (Meaning.CARD, Meaning.CARD_NUMBER)
+_LEAST_FAILED_FRAUDS = 10
+_VALUES_TO_SHOW_A_MIRROR = 20
 
 
 def refine_schema(log: Log, choices: Choices) -> tuple[Schema, list[Message]]:
     """Make the schema to train with, and notes on the inputs that deserve a second look."""
     schema = copy.deepcopy(log.schema)
-    _drop_leaks(schema, log, choices)
+    schema.failed_are_labelled = _labels_judge_failures(log)
+    _drop_leaks(schema, log.with_schema(copy.deepcopy(schema)), choices)
     _name_entities(schema, log, choices)
     if choices.earlier:
         _carry_entities(schema, choices.earlier, choices)
+    _find_customer(schema)
     _find_place(schema, log, choices.used)
     notes = leaks.find_doubts(log.with_schema(schema))
     if choices.earlier:
@@ -26,9 +35,27 @@ def refine_schema(log: Log, choices: Choices) -> tuple[Schema, list[Message]]:
     return schema, notes
 
 
+def _labels_judge_failures(log: Log) -> bool:
+    """Tell whether failed payments are labelled as fraud about as often as the rest, or more."""
+    of_failed = log.is_fraud[log.is_labelled & log.failed]
+    of_others = log.is_fraud[log.is_labelled & ~log.failed]
+    if of_failed.sum() < _LEAST_FAILED_FRAUDS:
+        return False
+    return bool(2 * of_failed.sum() * len(of_others) >= of_others.sum() * len(of_failed))
+
+
 def _drop_leaks(schema: Schema, log: Log, choices: Choices) -> None:
-    suspects = [name for name in schema.columns if name not in (schema.amount, *choices.used)]
-    for name, reason in leaks.find_leaks(log, suspects).items():
+    suspects = [
+        name
+        for name, column in schema.columns.items()
+        if name not in (schema.amount, *choices.used) and column.meaning is not Meaning.CURRENCY
+    ]
+    reasons = leaks.find_leaks(log, suspects)
+    for name, column in schema.columns.items():
+        for source in column.derivation.sources if column.derivation else ():
+            if source in reasons:
+                reasons.setdefault(name, reasons[source])
+    for name, reason in reasons.items():
         if name in choices.entity_columns:
             cause = f" names {name!r}, which is {reason.description}. To insist, add "
             raise InputError(Option("entity"), cause, Option("use", name), ".")
@@ -37,24 +64,59 @@ def _drop_leaks(schema: Schema, log: Log, choices: Choices) -> None:
 
 
 def _name_entities(schema: Schema, log: Log, choices: Choices) -> None:
-    """Take the user's entities, then the columns that are named like one and whose values recur."""
-    nouns = {}
-    for name, column in schema.columns.items():
-        noun = names.entity_noun(name)
-        if noun and (column.kind == "identifier" or name in choices.used):
-            nouns[name] = noun
-    named = sorted(nouns, key=lambda name: [m.value for m in names.ENTITIES].index(nouns[name]))
-    recurring = [(name,) for name in named if _recurs(log, name)]
-    schema.entities = list(dict.fromkeys(choices.entities + recurring))
+    """Take the user's entities, then the columns that name one and whose values recur."""
+    meanings = payers.entity_columns(schema, choices.used)
+    recurring = [name for name in meanings if _recurs(log.frame[name])]
+    card_parts = _card_in_parts(schema, meanings)
+    unnamed = [
+        entity for entity in choices.entities if len(entity) > 1 or entity[0] not in meanings
+    ]
+    candidates: list[Entity] = [(name,) for name in payers.payer_columns(meanings)]
+    candidates += unnamed + card_parts
+    candidates += [(name,) for name in payers.contact_columns(meanings) if name in recurring]
+    schema.payer = next(iter(candidates), None)
 
-    named_payers = [(name,) for name in named if nouns[name] in names.PAYERS]
-    unnamed = [entity for entity in choices.entities if len(entity) > 1 or entity[0] not in nouns]
-    schema.payer = next(iter([*named_payers, *unnamed]), None)
+    distinct = [(name,) for name in _without_mirrors(log.frame, recurring, schema.payer)]
+    schema.entities = list(dict.fromkeys(choices.entities + distinct + card_parts))
 
 
-def _recurs(log: Log, name: str) -> bool:
-    values = log.frame[name].drop_nulls()
+def _find_customer(schema: Schema) -> None:
+    meanings = payers.entity_columns(schema)
+    if schema.payer and meanings.get(schema.payer[0]) in _CARDS:
+        customers = (name for name, meaning in meanings.items() if meaning is Meaning.CUSTOMER)
+        schema.customer = next(customers, None)
+
+
+def _card_in_parts(schema: Schema, meanings: dict[str, Meaning]) -> list[Entity]:
+    """Let a BIN and the last four digits stand for the card, in a log that has no other."""
+    if any(meaning in _CARDS for meaning in meanings.values()):
+        return []
+    by_meaning = {column.meaning: name for name, column in schema.columns.items()}
+    if Meaning.BIN in by_meaning and Meaning.LAST_DIGITS in by_meaning:
+        return [(by_meaning[Meaning.LAST_DIGITS], by_meaning[Meaning.BIN])]
+    return []
+
+
+def _recurs(column: pl.Series) -> bool:
+    values = column.drop_nulls()
     return values.n_unique() < 0.99 * len(values)
+
+
+def _without_mirrors(frame: pl.DataFrame, columns: list[str], payer: Entity | None) -> list[str]:
+    """Drop each column that matches the payer or an earlier one, value for value."""
+    sizes = {name: (frame[name].n_unique(), frame[name].null_count()) for name in columns}
+
+    def is_mirror(name: str, other: str) -> bool:
+        distinct = sizes[name][0]
+        if sizes[name] != sizes[other] or distinct < _VALUES_TO_SHOW_A_MIRROR:
+            return False
+        return frame.select(name, other).n_unique() == distinct
+
+    kept: list[str] = []
+    for name in sorted(columns, key=lambda name: (name,) != payer):
+        if not any(is_mirror(name, other) for other in kept):
+            kept.append(name)
+    return kept
 
 
 def _carry_entities(schema: Schema, earlier: Schema, choices: Choices) -> None:

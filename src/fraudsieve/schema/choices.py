@@ -30,7 +30,7 @@ class Choices(NamedTuple):
             resolve(entity, columns, Option("entity"), joins=True)
             for entity in as_list(hints.entity)
         ]
-        roles = {hints.label, hints.time, hints.amount, hints.id, hints.label_time}
+        roles = {hints.label, hints.time, hints.amount, hints.id, hints.label_time, hints.status}
         asked_for = used.union(filter(None, roles), *entities)
         if both := ignored & asked_for:
             cause = f"The column {min(both)!r} is both asked for and passed to "

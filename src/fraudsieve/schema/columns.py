@@ -1,79 +1,143 @@
 """What the remaining columns hold, and which of them a model could only memorise."""
 
+from functools import cached_property
+
 import numpy as np
 import polars as pl
 
 from fraudsieve.card_numbers import LONG_NUMBER
 from fraudsieve.io import cells, times
 from fraudsieve.messages import Message, Option
-from fraudsieve.schema import names
+from fraudsieve.schema import names, recognition, vocabulary
+from fraudsieve.schema.afterwards import is_written_afterwards
 from fraudsieve.schema.exports import key_fingerprints
 from fraudsieve.schema.left_out import LeftOut
+from fraudsieve.schema.meanings import PAYERS, Meaning
+from fraudsieve.schema.normal_forms import DIGEST_PREFIX, FORMATS
 from fraudsieve.schema.schema import Column
 
 _FEW_VALUES = 20
+_MOST_CODES = 60
+_CATEGORY_MEANINGS = (Meaning.COUNTRY, Meaning.CURRENCY)
+_CODE_MEANINGS = (Meaning.POSTCODE, Meaning.BIN, Meaning.LAST_DIGITS)
 
 
-def classify(column: pl.Series, date_format: str | None) -> Column:
-    """How to read a column, going by its name and its values."""
-    if key_fingerprints(column):
-        return Column("identifier")
-    if times.looks_like_dates(column):
+class RawColumn:
+    """A column as it was written, with what several rules need to know about it."""
+
+    def __init__(self, values: pl.Series) -> None:
+        self.values = values
+        self.name = values.name
+
+    @cached_property
+    def sample(self) -> pl.Series:
+        """Up to about 10,000 filled cells as text, the same in whatever order the rows stand."""
+        filled = self.values.drop_nulls()
+        step = len(filled) // 10_000 + 1
+        if step > 1 and filled.head(1000).cast(pl.Float64, strict=False).has_nulls():
+            filled = filled.sort()
+        return cells.text(filled.gather_every(step)).drop_nulls()
+
+    @cached_property
+    def meaning(self) -> Meaning | None:
+        """What the values show the column to hold, with the help of its name."""
+        return recognition.meaning_of(self.sample)
+
+
+def classify(column: RawColumn, date_format: str | None) -> Column:
+    """Work out how to read a column, from its values and its name."""
+    values = column.values
+    if key_fingerprints(values):
+        return identifier(names.identifier_meaning(column.name))
+    if column.sample.str.starts_with(DIGEST_PREFIX).any():
+        return Column("category")
+    if times.looks_like_dates(values):
         remedy = Message("Write it as 2024-01-31, or pass ", Option("ignore", column.name), ".")
-        return Column("date", times.find_format(column, remedy, date_format))
-    if names.matches(column.name, "moment") and times.epoch_unit(cells.try_numbers(column, ".")):
+        return Column("date", times.find_format(values, remedy, date_format))
+    if names.matches(column.name, "moment") and times.epoch_unit(cells.try_numbers(values, ".")):
         return Column("date")
-    if _is_named_identifier(column) or holds_long_numbers(column) or _is_serial(column):
-        return Column("identifier")
+    if column.meaning in _CATEGORY_MEANINGS:
+        return Column("category", meaning=column.meaning)
+    if column.meaning in _CODE_MEANINGS and values.n_unique() <= _FEW_VALUES:
+        return Column("category", meaning=column.meaning)
+    if column.meaning:
+        return identifier(column.meaning)
+    if _is_named_identifier(values) or holds_long_numbers(column) or _is_serial(column):
+        return identifier(names.entity_meaning(column.name), is_recognised=False)
     if names.matches(column.name, "code", "identifier"):
         return Column("category")
     return as_value(column)
 
 
-def as_value(column: pl.Series) -> Column:
-    """A number if nearly all cells are, so that the rest get an error. Else a category or an id."""
-    if column.dtype.is_numeric():
+def identifier(meaning: Meaning | None, *, is_recognised: bool = True) -> Column:
+    """Describe an identifier. It gets a normal form only if its values were recognised."""
+    normal_form = FORMATS.get(meaning) if meaning and is_recognised else None
+    return Column("identifier", normal_form, meaning)
+
+
+def as_value(column: RawColumn) -> Column:
+    """Take a column for a measurement if it is one, else for a category or an id."""
+    if column.values.dtype.is_numeric():
         return Column("number")
-    sample = cells.text(_spread(column)).drop_nulls()
-    numbers = cells.try_numbers(sample, cells.decimal_mark(sample))
-    if numbers.count() >= 0.99 * len(sample) and not sample.str.contains(r"^0\d+$").any():
-        return Column("number", cells.decimal_mark(column))
+    sample = column.sample
+    if _is_measurement(column):
+        return Column("number", cells.decimal_mark(column.values))
     counts = sample.alias("value").value_counts(sort=True)["count"]
-    coded = sample.unique().str.contains(r"^\S*[\d@]\S*$").sum() > 0.8 * len(counts)
-    scattered = len(counts) > 200 and counts.head(_FEW_VALUES).sum() < 0.3 * len(sample)
-    scattered |= len(counts) > 60 and counts[0] < 0.05 * len(sample)
-    return Column(
-        "identifier" if scattered or (coded and len(counts) > _FEW_VALUES) else "category"
-    )
+    distinct = sample.unique()
+    is_coded = distinct.str.contains(r"^\S*[\d@]\S*$").sum() > 0.8 * len(counts)
+    most_codes = _MOST_CODES if _are_short_codes(distinct) else _FEW_VALUES
+    is_scattered = len(counts) > 200 and counts.head(_FEW_VALUES).sum() < 0.3 * len(sample)
+    is_flat = len(counts) > _MOST_CODES and counts[0] < 0.05 * len(sample)
+    is_id = is_scattered or is_flat or (is_coded and len(counts) > most_codes)
+    return Column("identifier" if is_id else "category")
 
 
-def reason_to_drop(column: pl.Series) -> LeftOut | None:
-    """Why the column should be neither an input nor part of an entity, if it should not."""
+def is_secret(column: RawColumn) -> bool:
+    """Tell whether a column holds security codes or passwords, and not the result of a check."""
+    if not names.matches(column.name, "security_code"):
+        return False
+    distinct = column.sample.unique()
+    is_varied = len(distinct) > _FEW_VALUES
+    if names.matches(column.name, "secret"):
+        return is_varied or distinct.str.contains(r"\d{3}|\S{12}").any()
+    codes = int(column.sample.str.contains(r"^\d{3,4}(?:\.0)?$").sum())
+    is_result = names.matches(column.name, "check_result") and not is_varied
+    return 2 * codes > len(column.sample) and not is_result
+
+
+def reason_to_drop(column: RawColumn) -> LeftOut | None:
+    """Find why the column should be neither an input nor part of an entity, if it should not."""
     name = column.name
     if names.matches(name, "protected_trait"):
         return LeftOut.PROTECTED_TRAIT
-    if names.matches(name, "secret") or name.lower() in ("cvv", "cvc"):
-        return LeftOut.SECRET
     if names.matches(name, "row_index"):
         return LeftOut.ROW_INDEX
     if names.matches(name, "calendar"):
         return LeftOut.ABSOLUTE_TIME
-    personal = names.matches(name, "person", "street_address")
-    if personal and as_value(column).kind != "number":
+    if names.matches(name, "person") and not column.meaning and as_value(column).kind != "number":
         return LeftOut.NAME_OR_ADDRESS
-    if cells.text(column.unique().head(20)).n_unique() <= 1:
+    if is_constant(column.values):
         return LeftOut.CONSTANT
-    return None
+    return LeftOut.AFTERWARDS if is_written_afterwards(column.values) else None
+
+
+def is_constant(column: pl.Series) -> bool:
+    """Tell whether all cells are the same, or all are blank."""
+    if column.head(1000).n_unique() > _FEW_VALUES:
+        return False
+    return cells.text(column.unique().head(_FEW_VALUES)).n_unique() <= 1
 
 
 def reason_it_is_an_id(column: pl.Series) -> LeftOut | None:
-    """Why a column of one file, in that file's order, only numbers or names its rows."""
+    """Find why a column of one file, in that file's order, only numbers or names its rows."""
     rows = len(column)
     if rows < 50 or column.head(5000).n_unique() < min(rows, 5000) or column.n_unique() < rows:
         return None
     values = column.cast(pl.Float64, strict=False)
     if values.has_nulls():
-        return LeftOut.UNIQUE if as_value(column).kind == "identifier" else None
+        is_date = times.looks_like_dates(column)
+        is_id = not is_date and as_value(RawColumn(column)).kind == "identifier"
+        return LeftOut.UNIQUE if is_id else None
     if (values != values.round()).any():
         return None
     if values.is_sorted() or values.is_sorted(descending=True):
@@ -83,48 +147,66 @@ def reason_it_is_an_id(column: pl.Series) -> LeftOut | None:
     return LeftOut.UNIQUE if narrow else None
 
 
-def holds_long_numbers(column: pl.Series) -> bool:
-    """Whether many cells are numbers as long as a card's, whole or ruined by a spreadsheet."""
-    sample = cells.text(_spread(column)).drop_nulls()
+def holds_long_numbers(column: RawColumn) -> bool:
+    """Tell whether many cells are as long as a card's number, whole or ruined by a spreadsheet."""
     shape = rf"^(?:{LONG_NUMBER})(?:\.0)?$|^\d[.,]\d+[eE]\+1[1-8]$"
-    return 2 * sample.str.contains(shape).sum() > len(sample)
+    return 2 * column.sample.str.contains(shape).sum() > len(column.sample)
 
 
 def could_name_entities(column: pl.Series) -> bool:
-    """Whether the column has many values, none of them fractions, as ids do."""
+    """Tell whether the column has many values, none of them fractions, as ids do."""
     values = column.unique().drop_nulls()
     numbers = values.cast(pl.Float64, strict=False)
     return len(values) > _FEW_VALUES and not (numbers != numbers.round()).any()
 
 
-def _is_named_identifier(column: pl.Series) -> bool:
-    noun = names.entity_noun(column.name)
-    suffixed = names.matches(column.name, "identifier")
-    if noun and suffixed:
+def _is_measurement(column: RawColumn) -> bool:
+    """Tell whether a column of text holds numbers, so that any other cell should get an error."""
+    sample = column.sample
+    if sample.str.contains(r"^0\d+$").any():
+        return False
+    if sample.n_unique() <= _MOST_CODES:
+        distinct = cells.text(column.values.unique()).drop_nulls()
+        if _are_short_codes(distinct) and cells.try_numbers(distinct, ".").has_nulls():
+            return False
+    numbers = cells.try_numbers(sample, cells.decimal_mark(sample))
+    if numbers.count() >= 0.99 * len(sample):
         return True
-    if not (noun or suffixed):
+    if numbers.count() < 0.8 * len(sample) or numbers.n_unique() <= _FEW_VALUES:
+        return False
+    if (numbers != numbers.round()).any():
+        return True
+    # Whole numbers are ids if the other cells are codes too, or say that there is no id.
+    others = sample.filter(numbers.is_null()).unique()
+    if others.str.contains(r"^\S*\d\S*$").any():
+        return False
+    return not any(vocabulary.says(cell, "placeholder") for cell in others)
+
+
+def _are_short_codes(distinct: pl.Series) -> bool:
+    return distinct.str.contains(r"^[[:alnum:]+<>]{1,3}$").all()
+
+
+def _is_named_identifier(column: pl.Series) -> bool:
+    meaning = names.entity_meaning(column.name)
+    suffixed = names.matches(column.name, "identifier")
+    if meaning and suffixed:
+        return True
+    if not (meaning or suffixed):
         return False
     values = cells.text(column.unique()).drop_nulls()
     # `card` may hold Visa and Amex, `device` mobile and desktop, `phone` 0 and 1.
-    if noun in names.PAYERS and len(values) > 2 and values.str.contains(r"\d").all():
+    if meaning in PAYERS and len(values) > 2 and values.str.contains(r"\d").all():
         return True
     return len(values) > _FEW_VALUES
 
 
-def _is_serial(column: pl.Series) -> bool:
-    """Whether it holds whole numbers of one width, six or more, that recur and are not round."""
-    sample = _spread(column).cast(pl.Float64, strict=False).to_numpy()
+def _is_serial(column: RawColumn) -> bool:
+    """Tell whether it holds recurring whole numbers of one width, six or more, and not round."""
+    sample = column.sample.cast(pl.Float64, strict=False).to_numpy()
     if len(sample) == 0 or not (np.isfinite(sample) & (sample >= 1e5)).all() or (sample % 1).any():
         return False
-    values, width = np.unique(sample), np.floor(np.log10(sample))
+    values = np.unique(sample)
+    width = np.floor(np.log10(sample))
     recur = _FEW_VALUES < len(values) < 0.9 * len(sample)
     return bool(recur and np.ptp(width) == 0 and np.mean(values % 10 == 0) < 0.3)
-
-
-def _spread(column: pl.Series) -> pl.Series:
-    """Up to about 10,000 filled cells, the same ones in whatever order the rows stand."""
-    filled = column.drop_nulls()
-    step = len(filled) // 10_000 + 1
-    if step == 1 or filled.head(1000).cast(pl.Float64, strict=False).null_count() == 0:
-        return filled.gather_every(step)
-    return filled.sort().gather_every(step)

@@ -18,10 +18,12 @@ class LeftOut(Enum):
     ABSOLUTE_TIME = "absolute_time"
     DATE_WITHOUT_TIME = "date_without_time"
     LATER_DATE = "later_date"
+    AFTERWARDS = "afterwards"
     PAYMENT_TIME = "payment_time"
     LABEL_COPY = "label_copy"
     FILLED_FOR_FRAUDS = "filled_for_frauds"
     BLANK_FOR_FRAUDS = "blank_for_frauds"
+    LISTS = "lists"
     SERVICE_OUTPUT = "service_output"
     NOT_IN_EXPORT = "not_in_export"
 
@@ -44,10 +46,12 @@ _DESCRIPTIONS = {
     LeftOut.ABSOLUTE_TIME: "absolute time, which does not come again",
     LeftOut.DATE_WITHOUT_TIME: "a date, with no payment time to measure its age from",
     LeftOut.LATER_DATE: "a date after the payment, so not known when it is decided",
+    LeftOut.AFTERWARDS: "written after the payment is decided",
     LeftOut.PAYMENT_TIME: "the payment's own time, not its label's",
     LeftOut.LABEL_COPY: "a copy of the label",
     LeftOut.FILLED_FOR_FRAUDS: "filled in only for frauds",
     LeftOut.BLANK_FOR_FRAUDS: "blank only for frauds",
+    LeftOut.LISTS: "made of lists, which are not read",
     LeftOut.SERVICE_OUTPUT: "the service's own output",
     LeftOut.NOT_IN_EXPORT: "not in both the log and the service's export",
 }

@@ -21,6 +21,26 @@ class Meaning(Enum):
     STREET_ADDRESS = "address"
     NETWORK = "network"
     BIN = "BIN"
+    LAST_DIGITS = "last digits"
     POSTCODE = "postcode"
     COUNTRY = "country"
     CURRENCY = "currency"
+
+
+PAYERS = (Meaning.CARD_NUMBER, Meaning.CARD, Meaning.CUSTOMER, Meaning.ACCOUNT)
+"""What may pay, and so own a spending habit. The first that a log has is its payer."""
+
+CONTACTS = (Meaning.EMAIL, Meaning.TAX_NUMBER, Meaning.PHONE)
+"""What stands for the payer in a log that has none of those."""
+
+ENTITIES = (
+    *PAYERS,
+    Meaning.TERMINAL,
+    Meaning.MERCHANT,
+    Meaning.RECIPIENT,
+    Meaning.DEVICE,
+    Meaning.IP_ADDRESS,
+    *CONTACTS,
+    Meaning.STREET_ADDRESS,
+)
+"""What has a history that counts, without a search for whether it helps."""

@@ -5,20 +5,26 @@ from collections.abc import Iterable, Sequence
 from fraudsieve.schema import vocabulary
 from fraudsieve.schema.meanings import Meaning
 
-# Payers come first: they own a spending habit, and card precision counts them.
-ENTITIES = {
-    Meaning.CARD: "card",
-    Meaning.CUSTOMER: "customer",
-    Meaning.ACCOUNT: "account",
-    Meaning.TERMINAL: "terminal",
-    Meaning.MERCHANT: "merchant",
-    Meaning.RECIPIENT: "recipient",
-    Meaning.DEVICE: "device",
-    Meaning.IP_ADDRESS: "ip_address",
-    Meaning.EMAIL: "email",
-    Meaning.PHONE: "phone",
-}
-PAYERS = ("card", "customer", "account")
+# The entry for each meaning is its member's name in lower case. The first that fits counts.
+_ENTITY_MEANINGS = (
+    Meaning.CARD,
+    Meaning.CUSTOMER,
+    Meaning.ACCOUNT,
+    Meaning.TERMINAL,
+    Meaning.MERCHANT,
+    Meaning.RECIPIENT,
+    Meaning.DEVICE,
+    Meaning.IP_ADDRESS,
+    Meaning.EMAIL,
+    Meaning.PHONE,
+)
+_OTHER_MEANINGS = (
+    Meaning.TAX_NUMBER,
+    Meaning.STREET_ADDRESS,
+    Meaning.POSTCODE,
+    Meaning.BIN,
+    Meaning.LAST_DIGITS,
+)
 
 
 def matches(name: str, *entries: str) -> bool:
@@ -40,9 +46,20 @@ def not_matching(columns: Iterable[str], *entries: str) -> list[str]:
     return [name for name in columns if not matches(name, *entries)]
 
 
+def suggests(name: str, meaning: Meaning) -> bool:
+    """Tell whether a column is named after what has this meaning."""
+    return matches(name, meaning.name.lower())
+
+
 def entity_meaning(name: str) -> Meaning | None:
     """Tell what kind of entity a column is named after."""
-    return next((meaning for meaning, entry in ENTITIES.items() if matches(name, entry)), None)
+    return next((meaning for meaning in _ENTITY_MEANINGS if suggests(name, meaning)), None)
+
+
+def identifier_meaning(name: str) -> Meaning | None:
+    """Tell what kind of entity, address or code a column is named after."""
+    meanings = (*_ENTITY_MEANINGS, *_OTHER_MEANINGS)
+    return next((meaning for meaning in meanings if suggests(name, meaning)), None)
 
 
 def entity_noun(name: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Finding the columns that options name, and those that hold the label, the amount and the id."""
+"""Finding the columns that options name, and those that hold the amount and the id."""
 
 import difflib
 from collections.abc import Sequence
@@ -14,6 +14,7 @@ from fraudsieve.schema import names
 from fraudsieve.schema.schema import Entity
 
 _COLUMNS_LISTED = 40
+_ROWS_TO_SHOW_AN_ID = 200
 
 
 def named_column(name: str, columns: Sequence[str], option: str | Option) -> str:
@@ -46,27 +47,14 @@ def only(candidates: Sequence[str], role: str, option: str | Option) -> str:
     return candidates[0]
 
 
-def find_label(frame: pl.DataFrame, given: str | None) -> str | None:
-    """Find the column that says which payments were fraud."""
-    if given is not None:
-        return named_column(given, frame.columns, Option("label"))
-    named = names.matching(frame.columns, "label")
-    named = named or [name for name in frame.columns if _says_fraud(frame[name])]
-    parsed = {name: cells.try_labels(frame[name]) for name in sorted(named, key=_label_rank)}
-    filled = {name: cells.text(frame[name]).count() for name in parsed}
-    clean = [name for name in parsed if parsed[name].count() == filled[name] > 0]
-    if not clean:  # reading the likeliest column will name its strange value
-        return next((name for name in parsed if 2 * parsed[name].count() >= filled[name]), None)
-    rivals = [name for name in clean[1:] if (parsed[name] != parsed[clean[0]]).any()]
-    return only([clean[0], *rivals], "label", Option("label"))
-
-
 def no_label(columns: Sequence[str]) -> InputError:
     """Make the error for a log that cannot be trained on, since it has no labels."""
     return InputError(
         "Found no column that says which payments were fraud. Name it with ",
         Option("label"),
-        ", or give the chargebacks with ",
+        " (and its word for fraud with ",
+        Option("fraud_value"),
+        "), or give the chargebacks with ",
         Option("labels"),
         f". {_listing(columns)}",
     )
@@ -81,6 +69,7 @@ def find_amount(frame: pl.DataFrame, given: str | None) -> str | None:
     if not candidates:
         loose = names.matching(frame.columns, "loose_amount")
         candidates = [name for name in loose if cells.looks_numeric(frame[name])]
+        candidates = names.not_matching(candidates, "afterwards") or candidates
     return only(candidates, "amount", Option("amount")) if candidates else None
 
 
@@ -101,7 +90,7 @@ def find_id(one_file: pl.DataFrame, given: str | None) -> str | None:
         for name, count in distinct.items()
         if count > 0.9 * len(one_file) and not _holds_cards(one_file[name])
     ]
-    return max(candidates, key=distinct.__getitem__, default=None)
+    return max(candidates, key=distinct.__getitem__, default=None) or _only_unique_code(one_file)
 
 
 def repeats_payment_time(time: pl.Series, label_time: pl.Series) -> bool:
@@ -109,6 +98,20 @@ def repeats_payment_time(time: pl.Series, label_time: pl.Series) -> bool:
     end_of_day = time // DAY * DAY + DAY - 1
     is_same = ((label_time - time).abs() < MINUTE) | (label_time == end_of_day)
     return 2 * is_same.sum() > is_same.count()
+
+
+def _only_unique_code(one_file: pl.DataFrame) -> str | None:
+    """Find the one column that is named like some id and has another code in every row."""
+    named = names.matching(one_file.columns, "identifier", "code")
+    candidates = [
+        column.name
+        for column in one_file.select(named)
+        if names.identifier_meaning(column.name) is None
+        and column.dtype == pl.String
+        and column.n_unique() == len(column) >= _ROWS_TO_SHOW_AN_ID
+        and column.head(_ROWS_TO_SHOW_AN_ID).str.contains(r"^[\w-]*[A-Za-z][\w-]*$").all()
+    ]
+    return candidates[0] if len(candidates) == 1 else None
 
 
 def _holds_cards(column: pl.Series) -> bool:
@@ -119,11 +122,3 @@ def _holds_cards(column: pl.Series) -> bool:
 def _listing(columns: Sequence[str]) -> str:
     more = ", ..." if len(columns) > _COLUMNS_LISTED else ""
     return f"The columns are {', '.join(columns[:_COLUMNS_LISTED])}{more}."
-
-
-def _label_rank(name: str) -> tuple[bool, int, str]:
-    return "fraud" not in name.lower(), len(name), name
-
-
-def _says_fraud(column: pl.Series) -> bool:
-    return column.dtype == pl.String and column.is_in(["fraud", "Fraud", "FRAUD"]).any()

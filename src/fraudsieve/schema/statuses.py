@@ -10,6 +10,7 @@ from fraudsieve.io import cell_rules, cells
 from fraudsieve.io.cell_rules import Problem, RuleError
 from fraudsieve.messages import Message, Option
 from fraudsieve.schema import names, vocabulary
+from fraudsieve.schema.dispute_reasons import is_about_fraud
 from fraudsieve.schema.schema import Schema
 
 _MOST_STATUSES = 60
@@ -22,7 +23,7 @@ _NOT_A_LABEL = Message(
 
 
 class Term(Enum):
-    """What a label or a status says. Its value is an entry of `cells.toml`; the first fit counts."""
+    """What a label or a status says. The first whose entry in `cells.toml` fits counts."""
 
     YES = "yes"
     NO = "no"
@@ -38,11 +39,6 @@ STATUS_TERMS = (Term.SUCCEEDED, Term.FAILED, Term.PENDING, Term.CHARGEBACK)
 _FRAUD_TERMS = (Term.YES, Term.FRAUD, Term.CHARGEBACK)
 
 
-def says(cell: str, entry: str) -> bool:
-    """Tell whether a cell fits an entry of `cells.toml`."""
-    return vocabulary.fits(vocabulary.plain_words(cell), "cells.toml", entry)
-
-
 @lru_cache(maxsize=10_000)
 def term_of(cell: str) -> Term | None:
     """Tell what a filled cell says, if the vocabulary knows.
@@ -53,7 +49,7 @@ def term_of(cell: str) -> Term | None:
     whole_number = cell.removesuffix(".0")
     if not any(map(str.isalpha, cell)) and whole_number not in ("0", "1"):
         return None
-    return next((term for term in Term if says(whole_number, term.value)), None)
+    return next((term for term in Term if vocabulary.says(whole_number, term.value)), None)
 
 
 def is_among(cell: str, values: Iterable[str]) -> bool:
@@ -65,12 +61,14 @@ def label_of(cell: str, schema: Schema) -> int | None:
     """Read one label as 1 for fraud, 0 for genuine or failed, and None for unknown."""
     written = cell_rules.text(cell)
     if written is None:
-        return None
+        return 0 if _is_dispute_reason(schema) else None
     if is_among(written, schema.fraud_values):
         return 1
     if is_among(written, schema.failed_values):
         return 0
     term = term_of(written)
+    if _is_dispute_reason(schema) and term is not Term.YES:
+        return int(bool(is_about_fraud(written)))
     if term is Term.PENDING:
         return None
     if term is None and not schema.fraud_values:
@@ -94,12 +92,14 @@ def is_failed(cell: str, schema: Schema) -> bool:
     if names.matches(schema.status, "decline_code"):
         return term is not Term.NO and code != "0"
     if names.matches(schema.status, "response_code"):
-        return not says(code, "approval_code")
+        return not vocabulary.says(code, "approval_code")
     return term is Term.NO
 
 
 def read_labels(column: pl.Series, schema: Schema) -> pl.Series:
     """Read 1 for fraud, 0 for a genuine or failed payment, and null for unknown."""
+    if _is_dispute_reason(schema):
+        column = column.cast(pl.String).fill_null("")
     if column.dtype.is_integer() and not schema.fraud_values and column.is_between(0, 1).all():
         return column.cast(pl.Int8)
     return read_by_rule(partial(label_of, schema=schema), column, pl.Int8)
@@ -134,3 +134,8 @@ def share_of(counts: dict[str, int], *terms: Term | None) -> float:
     """Work out the share of counted cells that say one of these terms."""
     saying = sum(count for value, count in counts.items() if term_of(value) in terms)
     return saying / max(sum(counts.values()), 1)
+
+
+def _is_dispute_reason(schema: Schema) -> bool:
+    """Tell whether the label is the reason of a dispute, and so blank where there was none."""
+    return schema.label is not None and names.matches(schema.label, "disputed_for")

@@ -16,6 +16,8 @@ import polars as pl
 from fraudsieve.io import cell_rules, cells, time_rules, times
 from fraudsieve.io.cell_rules import Problem, RuleError
 from fraudsieve.io.times import TimeColumn
+from fraudsieve.schema.exports import TOKEN_PREFIX
+from fraudsieve.schema.normal_forms import NORMAL_FORMS
 from fraudsieve.schema.schema import Column
 
 MAX_TEXT = 1000  # characters in one field
@@ -47,11 +49,12 @@ def read_column(frame: pl.DataFrame, name: str, column: Column) -> pl.Series:
         case "number":
             return cells.numbers(frame[name], column.format) + 0.0  # -0.0 and 0.0 are one value
         case "category":
-            return cells.categories(frame[name])
+            categories = _with_not_blank(cells.categories(frame[name]), frame[name], column)
+            return _normal_column(categories, column)
         case "text":
             return cells.text(frame[name])
         case "identifier":
-            return cells.keys(frame[name])
+            return _normal_column(cells.keys(frame[name]), column)
         case "date":
             return times.read_times(frame, TimeColumn((name,), format=column.format))
 
@@ -66,11 +69,12 @@ def reader(column: Column) -> Reader:
         case "number":
             return partial(number, column)
         case "category":
-            return category
+            return partial(_category_of, column) if column.format or column.not_blank else category
         case "text":
             return text
         case "identifier":
-            return identifier
+            is_plain = not (column.format or column.placeholders)
+            return identifier if is_plain else partial(_identifier_of, column)
         case "date":
             time_column = TimeColumn(("date",), format=column.format)
             return lambda value: moment(time_column, [value])
@@ -130,6 +134,45 @@ def moment(time_column: TimeColumn, values: Sequence[object]) -> int | None:
     except RuleError:
         example = f"a number in the unit {unit}" if unit else "2024-01-31T23:59:00"
         raise FieldError(f"is not a time like those of the log, or {example}.") from None
+
+
+def _identifier_of(column: Column, value: object) -> str | None:
+    key = identifier(value)
+    return None if key is None else _normal(column, key)
+
+
+def _category_of(column: Column, value: object) -> str | None:
+    parsed = category(value) or _not_blank(column, _as_cell(value))
+    return None if parsed is None else _normal(column, parsed)
+
+
+def _normal(column: Column, parsed: str) -> str | None:
+    """Put a parsed cell into the column's normal form. A placeholder becomes a blank."""
+    if column.kind == "identifier" and parsed.startswith(TOKEN_PREFIX):
+        return parsed
+    normal = NORMAL_FORMS[column.format](parsed) if column.format else parsed
+    return None if normal in column.placeholders else normal
+
+
+def _normal_column(parsed: pl.Series, column: Column) -> pl.Series:
+    if column.format:
+        return cells.apply_rule(
+            partial(_normal, column), parsed, cells.blanks(len(parsed), pl.String)
+        )
+    if column.placeholders:
+        return cells.where(~parsed.is_in(column.placeholders), parsed)
+    return parsed
+
+
+def _not_blank(column: Column, blank_cell: str) -> str | None:
+    spelling = blank_cell.strip().lower()
+    return spelling if spelling in column.not_blank else None
+
+
+def _with_not_blank(parsed: pl.Series, written: pl.Series, column: Column) -> pl.Series:
+    if not column.not_blank:
+        return parsed
+    return cells.apply_rule(partial(_not_blank, column), written.cast(pl.String), parsed)
 
 
 def _joined(time_column: TimeColumn, values: Sequence[object]) -> str:

@@ -58,6 +58,11 @@ def fits(text_words: Iterable[str], file: str, entry: str) -> bool:
     return not _compiled(file, entry, "unless").fullmatch(spaced)
 
 
+def says(cell: str, entry: str) -> bool:
+    """Tell whether a cell fits an entry of `cells.toml`."""
+    return fits(plain_words(cell), "cells.toml", entry)
+
+
 @cache
 def _compiled(file: str, entry: str, side: str) -> re.Pattern[str]:
     """Turn patterns into one regular expression over words that each end in a space."""
