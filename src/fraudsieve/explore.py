@@ -1,5 +1,6 @@
 """Looking at a log without training on it."""
 
+import logging
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,16 @@ from fraudsieve.errors import InputError
 from fraudsieve.evaluation import summaries
 from fraudsieve.features.plan import Plan, make_plan
 from fraudsieve.features.table import FeatureTable
-from fraudsieve.io.read import Data, scan_tables
+from fraudsieve.io.read import Data
+from fraudsieve.io.tables import SetAside, Table
 from fraudsieve.messages import Message, Option
-from fraudsieve.payments.loading import load_log, load_scans
+from fraudsieve.payments.loading import load_log, load_rows
 from fraudsieve.payments.log import BaseLog, Log
 from fraudsieve.payments.side_tables import JoinData
 from fraudsieve.report.printable import PrintableInspection
 from fraudsieve.settings import Hints
+
+logger = logging.getLogger(__name__)
 
 
 def inspect(
@@ -70,13 +74,24 @@ def build_features(
     >>> "card_id.count_1d" in fraudsieve.build_features(fraudsieve.simulate(2000))
     True
     """
-    scans = scan_tables(data)
-    loaded, places = load_scans(scans, Hints(**hints), labels, join=join)
-    schema = loaded.log.schema
-    id_tables = [scan.only([schema.id or ""]).read() for scan in scans]
-    ids = output.Carried.of(id_tables, schema, np.arange(len(places))).ids
+    loaded, places, id_tables = load_rows(data, Hints(**hints), labels, join=join, with_ids=True)
+    positions = _positions(id_tables)
+    ids = output.Carried.of(id_tables, loaded.log.schema, positions).ids
+    for reason, rows in loaded.set_aside.items():
+        if reason is not SetAside.IN_TWO_FILES:
+            logger.warning("%s rows get no features: %s", f"{rows:,}", reason.description)
     features = features_frame(derived_plan(loaded.log, loaded.usable), loaded.log, places)
-    return output.like_input(ids.drop(output.POSITION).hstack(features), data)
+    return output.like_input(ids.drop(output.POSITION).hstack(features), data, positions)
+
+
+def _positions(tables: list[Table]) -> Ints:
+    """Number the tables' rows by their positions in the input, where rows were set aside too."""
+    positions = []
+    start = 0
+    for table in tables:
+        positions.append(start + table.row_numbers.to_numpy().astype(np.int64))
+        start += len(table.frame) + sum(map(len, table.set_aside.values()))
+    return np.concatenate(positions)
 
 
 def derived_plan(log: BaseLog, rows: Ints) -> Plan:

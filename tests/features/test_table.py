@@ -5,7 +5,7 @@ import pytest
 import fraudsieve
 from fraudsieve.features import table
 from fraudsieve.features.history import batch
-from fraudsieve.payments import loading, typed_frame
+from fraudsieve.payments import examining, typed_frame
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def test_training_scoring_and_evaluating_in_parts(request, detector, past, later
 
 def test_roles_come_from_a_sample_and_cells_from_every_row(past, monkeypatch):
     whole = fraudsieve.inspect(past)
-    monkeypatch.setattr(loading, "PART_ROWS", 5000)
+    monkeypatch.setattr(examining, "PART_ROWS", 5000)
     assert fraudsieve.inspect(past) == whole
     with pytest.raises(fraudsieve.InputError, match="row 10,002"):
         fraudsieve.inspect(past.with_columns(past["amount"].cast(str).scatter(10_001, "ten")))

@@ -9,7 +9,7 @@ from fraudsieve import InputError
 from fraudsieve.io import periods
 from fraudsieve.io.read import read_tables, scan_tables
 from fraudsieve.io.tables import SetAside
-from fraudsieve.payments.set_aside import RowFilter, set_aside_rows
+from fraudsieve.payments.set_aside import RowFilter, count_set_aside, set_aside_rows
 from fraudsieve.schema.inference import infer_schema
 from fraudsieve.settings import Hints
 
@@ -27,8 +27,8 @@ DAY_FIRST = TIME.dt.to_string("%d/%m/%Y %H:%M")
 
 def set_aside(data, **hints):
     tables = read_tables(data)
-    (table,), counts = set_aside_rows(tables, infer_schema(tables, Hints(**hints), None)[0])
-    return table, counts
+    (table,), _ = set_aside_rows(tables, infer_schema(tables, Hints(**hints), None)[0])
+    return table, count_set_aside([table])
 
 
 def with_odd_times(written, odd_time, rows=ODD_ROWS):

@@ -22,8 +22,9 @@ from fraudsieve.errors import InputError
 from fraudsieve.io.atomic import replacing
 from fraudsieve.io.read import Data, scan_tables
 from fraudsieve.io.write import check_destination
+from fraudsieve.payments.examining import Findings, examine, sample
 from fraudsieve.payments.joins import lookups_for
-from fraudsieve.payments.loading import Findings, LoadedLog, examine, finish_loading, sample
+from fraudsieve.payments.loading import LoadedLog, finish_loading
 from fraudsieve.payments.side_tables import JoinData, SideTable, read_side_tables
 from fraudsieve.schema.schema import Schema
 from fraudsieve.settings import Hints, as_list
@@ -134,10 +135,17 @@ class Cluster:
             read_side_tables(join),
         )
         files = RemoteFiles.of(
-            self._workers, findings.reading_schema, data, None, labels, findings.lookups
+            self._workers,
+            findings.reading_schema,
+            data,
+            None,
+            labels,
+            findings.lookups,
+            findings.row_filter,
         )
         findings = findings._replace(label_notes=files.label_file.notes)
-        return finish_loading(RemoteLog.of(files, self._workers), files.data_rows, findings, hints)
+        log = RemoteLog.of(files, self._workers)
+        return finish_loading(log, files.data_rows, files.set_aside, findings, hints)
 
     def _write(
         self, files: RemoteFiles, work: tasks.PeriodWork, finish: tasks.Finish, output: Folder
@@ -175,4 +183,4 @@ def _examine_sample(
     sides: list[SideTable],
 ) -> Findings:
     tables, is_whole = sample(scan_tables(paths, like=earlier.names if earlier else ()))
-    return examine(tables, hints, labels, earlier, sides, whole=is_whole)[0]
+    return examine(tables, hints, labels, earlier, sides, whole=is_whole).findings

@@ -1,6 +1,7 @@
 """A log's Parquet files, from which any worker can read any period of time."""
 
 import os
+from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -16,11 +17,12 @@ from fraudsieve.errors import InputError
 from fraudsieve.io import periods
 from fraudsieve.io.folders import files_in
 from fraudsieve.io.read import Data, scan_tables
-from fraudsieve.io.tables import Table
+from fraudsieve.io.tables import SetAside, Table
 from fraudsieve.payments.joins import Lookup, with_joined
 from fraudsieve.payments.label_files import LabelFile, read_label_file_for_scans
 from fraudsieve.payments.log import PART_ROWS
 from fraudsieve.payments.reading import PlacedLog, read_log
+from fraudsieve.payments.set_aside import RowFilter, count_set_aside
 from fraudsieve.schema.schema import Schema
 
 _QUANTILES = 200
@@ -38,6 +40,7 @@ class FileOutline(NamedTuple):
 
     path: Path
     rows: int
+    set_aside: Counter[SetAside]
     quantiles: Ints
     """Evenly spaced times from its first payment's to its last. Empty for an empty file."""
 
@@ -56,6 +59,7 @@ class RemoteFiles:
     history: list[FileOutline]
     label_file: LabelFile
     lookups: list[Lookup]
+    row_filter: RowFilter
 
     @classmethod
     def of(
@@ -66,17 +70,21 @@ class RemoteFiles:
         history: Data | None,
         labels: Data | None,
         lookups: list[Lookup],
+        row_filter: RowFilter | None = None,
     ) -> "RemoteFiles":
+        """Outline the files. Without a `row_filter`, every row of the data needs its time."""
+        if schema.order_column:
+            raise InputError("A cluster needs one row for each payment, and these are line items.")
         if schema.time is None:
             raise InputError("A cluster cuts the log by time, so it needs a time column.")
         data_paths = parquet_paths(data)
-        paths = data_paths + ([] if history is None else parquet_paths(history))
-        outlines = list(workers.map(partial(_outline, schema), paths))
+        history_paths = [] if history is None else parquet_paths(history)
+        paths = data_paths + history_paths
+        of_data = list(workers.map(partial(_outline, schema, row_filter), data_paths))
+        of_history = list(workers.map(partial(_outline, schema, RowFilter()), history_paths))
         label_paths = None if labels is None else absolute_paths(labels)
         label_file = workers.run(_read_labels, schema, paths, label_paths)
-        return cls(
-            schema, outlines[: len(data_paths)], outlines[len(data_paths) :], label_file, lookups
-        )
+        return cls(schema, of_data, of_history, label_file, lookups, row_filter or RowFilter())
 
     @property
     def paths(self) -> list[Path]:
@@ -85,6 +93,10 @@ class RemoteFiles:
     @property
     def data_rows(self) -> int:
         return sum(file.rows for file in self.data)
+
+    @property
+    def set_aside(self) -> Counter[SetAside]:
+        return sum((file.set_aside for file in self.data), Counter())
 
     def periods(self, workers: int) -> list[Period]:
         """Cut the data into about equal periods: two a worker, or more if those would be large."""
@@ -107,6 +119,7 @@ class RemoteFiles:
         for scan, file in zip(scans, self.data + self.history, strict=True):
             if file.overlaps(period):
                 table = periods.read_between(scan, self.schema.time, period.start, period.end)
+                table = self.row_filter.apply(table, self.schema)
                 tables.append(table._replace(reach=int(file.quantiles[-1])))
             else:
                 tables.append(scan._replace(frame=scan.frame.head(0)).read(pl.lit(True)))
@@ -135,12 +148,15 @@ def parquet_paths(data: Data) -> list[Path]:
     return paths
 
 
-def _outline(schema: Schema, path: Path) -> FileOutline:
+def _outline(schema: Schema, row_filter: RowFilter | None, path: Path) -> FileOutline:
     assert schema.time is not None
     (scan,) = scan_tables(path, like=schema.names)
-    times = periods.read_times(scan, schema.time).sort().to_numpy()
+    table = scan.only(schema.time.columns).read()
+    if row_filter:
+        table = row_filter.apply(table, schema)
+    times = periods.payment_times(table, schema.time).sort().to_numpy()
     picks = np.linspace(0, len(times) - 1, _QUANTILES if len(times) else 0).astype(int)
-    return FileOutline(path, len(times), times[picks])
+    return FileOutline(path, len(times), count_set_aside([table]), times[picks])
 
 
 def _read_labels(schema: Schema, paths: list[Path], labels: list[Path] | None) -> LabelFile:

@@ -12,6 +12,7 @@ from fraudsieve.cluster.remote_files import Period, RemoteFiles
 from fraudsieve.detector import output, scoring
 from fraudsieve.detector.model import Model
 from fraudsieve.features.plan import Plan
+from fraudsieve.io.tables import Table
 from fraudsieve.schema.schema import Schema
 
 PeriodWork = Callable[[RemoteFiles, Period], pl.DataFrame]
@@ -28,14 +29,17 @@ def score(
     alerts_only: bool,
 ) -> pl.DataFrame:
     """Score the period's rows of the input."""
-    payments = _read_input(files, period, model.look_back, keep)
+    tables = files.tables(Period(period.start - model.look_back, period.end))
+    model.check_statuses(tables[len(files.data) :])
+    payments = _as_input(files, tables, period, keep)
     scores = scoring.score_input(model, payments, cold_start=cold_start)
     return output.alerts_once(scores.lazy()).collect() if alerts_only else scores
 
 
 def features(plan: Plan, schema: Schema, files: RemoteFiles, period: Period) -> pl.DataFrame:
     """Compute the features of the period's rows of the input."""
-    log, places, carried = _read_input(files, period, plan.look_back(schema.delay))
+    tables = files.tables(Period(period.start - plan.look_back(schema.delay), period.end))
+    log, places, carried = _as_input(files, tables, period)
     return carried.ids.hstack(explore.features_frame(plan, log.with_schema(schema), places))
 
 
@@ -53,11 +57,10 @@ def join_periods(drafts: list[Path], finish: Finish, folder: Path) -> Path:
     return write_draft(finish(rows), folder)
 
 
-def _read_input(
-    files: RemoteFiles, period: Period, look_back: int, keep: Sequence[str] = ()
+def _as_input(
+    files: RemoteFiles, tables: list[Table], period: Period, keep: Sequence[str] = ()
 ) -> scoring.Input:
-    """Read the period with its look-back, and pick the input's rows that fall within it."""
-    tables = files.tables(Period(period.start - look_back, period.end))
+    """Read a period's tables with their look-back, and pick the input's rows that fall within it."""
     log, places = files.read_log(tables)
     assert log.time is not None
     is_in_period = log.time[places] >= period.start
@@ -69,6 +72,6 @@ def _read_input(
         picked.append(table_in_period)
         positions.append(np.asarray(table_in_period.rows, np.int64) + rows_in_files)
         rows_read += len(table.frame)
-        rows_in_files += file.rows
+        rows_in_files += file.rows + file.set_aside.total()
     carried = output.Carried.of(picked, files.schema, np.concatenate(positions), keep)
     return scoring.Input(log, places[:rows_read][is_in_period[:rows_read]], carried)

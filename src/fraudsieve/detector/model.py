@@ -1,5 +1,6 @@
 """What training leaves behind: the model that scores, and a record for later checks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import msgspec
@@ -8,12 +9,15 @@ import numpy as np
 from fraudsieve.arrays import Flags, Ints
 from fraudsieve.decisions.pipeline import Pipeline
 from fraudsieve.detector.fingerprints import FittedRows
+from fraudsieve.errors import InputError
 from fraudsieve.evaluation.histograms import SAMPLE, Histograms, histograms
 from fraudsieve.evaluation.outcomes import HeldOut
 from fraudsieve.evaluation.performance import Measurement
+from fraudsieve.features.families import FAMILIES, Needs
 from fraudsieve.features.history.coverage import Coverage
 from fraudsieve.features.plan import Plan
 from fraudsieve.features.table import FeatureTable
+from fraudsieve.io.tables import Table
 from fraudsieve.payments.log import BaseLog
 from fraudsieve.schema.schema import Schema
 
@@ -46,6 +50,16 @@ class Model:
         self.coverage.check_payments(log.time, log.time[rows])
         if with_labels:
             self.coverage.check_labels(log.time[log.is_labelled], log.time[rows], log.delay)
+
+    def check_statuses(self, history: Sequence[Table]) -> None:
+        """Refuse history that cannot show the declines which features count."""
+        status = self.schema.status
+        if not any(Needs.STATUS in FAMILIES[g.family].needs for g in self.pipeline.plan.groups):
+            return
+        for table in history:
+            if len(table.frame) and status not in table.frame.columns:
+                cause = f"The model counts declined payments, but {table.name} lacks {status!r}."
+                raise InputError(f"{cause} Add the column, blank where it is not known.")
 
     def has_labels_for(self, log: BaseLog, rows: Ints) -> Flags:
         """Mark those of these sorted rows whose history has the labels that features use."""

@@ -18,13 +18,16 @@ from fraudsieve.errors import InputError
 from fraudsieve.features.history.batch import LogHistory
 from fraudsieve.features.table import map_parts
 from fraudsieve.io import periods
-from fraudsieve.io.read import Data, Scan, read_tables, scan_tables
+from fraudsieve.io.read import Data, Scan, read_tables, scan_tables, with_sheet
 from fraudsieve.io.tables import Table
 from fraudsieve.payments.joins import Lookup, lookups_for, with_joined
 from fraudsieve.payments.label_files import read_label_file_for_scans
+from fraudsieve.payments.line_items import merged_orders
 from fraudsieve.payments.log import Log
 from fraudsieve.payments.reading import Payments, read_payments, sort_into_log
+from fraudsieve.payments.set_aside import as_history
 from fraudsieve.payments.side_tables import JoinData
+from fraudsieve.schema.schema import Schema
 
 logger = logging.getLogger(__name__)
 
@@ -52,16 +55,17 @@ def read_input(model: Model, sources: Sources, keep: Sequence[str] = ()) -> Inpu
     """Read the payments to score, and as much of their history as the model looks back."""
     schema = model.schema
     lookups = lookups_for(schema, sources.join, keep)
-    tables = read_tables(sources.data, like=schema.names)
+    tables = read_tables(with_sheet(sources.data, sources.sheet), like=schema.names)
     tables = with_joined(tables, lookups, schema)
     if not tables:
         raise InputError("Give at least one file or frame of payments.")
     positions = np.arange(sum(len(table.frame) for table in tables))
     carried = output.Carried.of(tables, model.schema, positions, keep)
+    tables, rows = _one_row_an_order(tables, schema)
     payments = _with_history(model, tables, sources, lookups)
     del tables  # the raw cells take more memory than all that follows
     log, places = sort_into_log(payments, model.schema)
-    return Input(log, places[: len(positions)], carried)
+    return Input(log, places[rows], carried)
 
 
 def score_input(model: Model, payments: Input, *, cold_start: bool) -> pl.DataFrame:
@@ -88,17 +92,31 @@ def _decide_part(pipeline: Pipeline, log: Log, rows: Ints) -> Decisions:
     return pipeline.decide(log[rows], LogHistory(log).of_rows(rows))
 
 
+def _one_row_an_order(tables: list[Table], schema: Schema) -> tuple[list[Table], Ints]:
+    """Merge line items, and give each input row the number of its row in the merged tables."""
+    merged: list[Table] = []
+    rows = []
+    for table in tables:
+        orders, places = merged_orders(table, schema)
+        rows.append(places + sum(len(earlier.frame) for earlier in merged))
+        merged.append(orders)
+    return merged, np.concatenate(rows)
+
+
 def _with_history(
     model: Model, tables: list[Table], sources: Sources, lookups: list[Lookup]
 ) -> Payments:
     schema = model.schema
-    scans = scan_tables(sources.history, "the history", schema.names) if model.coverage else []
+    scans = []
+    if model.coverage and sources.history is not None:
+        scans = scan_tables(with_sheet(sources.history, sources.sheet), "the history", schema.names)
     label_file = read_label_file_for_scans(sources.labels, schema, [*map(Scan.of, tables), *scans])
     if schema.time and scans:
         tables = [periods.with_times(table, schema.time) for table in tables]
         times = [periods.payment_times(table, schema.time).to_numpy() for table in tables]
         start = min(time.min(initial=NEVER) for time in times) - model.look_back
         history = [periods.read_between(scan, schema.time, start, NEVER) for scan in scans]
-        tables += with_joined(history, lookups, schema)
+        model.check_statuses(history)
+        tables += with_joined([as_history(table, schema) for table in history], lookups, schema)
     del scans
     return read_payments(tables, schema, label_file.reports)

@@ -12,6 +12,7 @@ from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.evaluation.ranking import Interval
 from fraudsieve.evaluation.segments import Segment
 from fraudsieve.evaluation.sweep import Stop
+from fraudsieve.io.tables import SetAside
 from fraudsieve.messages import Message
 from fraudsieve.schema.left_out import LeftOut
 from fraudsieve.schema.schema import Join
@@ -127,7 +128,7 @@ class Inspection(msgspec.Struct, frozen=True):
     """Every column of the log, then the derived ones. `left_out` has the reasons."""
     rows: int | None = None
     """How many the files hold: the payments, and those that were set aside."""
-    set_aside: dict[str, int] = {}
+    set_aside: dict[SetAside, int] = {}
     failed: int = 0
     currency: str | None = None
     """The code of the currency that every sum is in."""

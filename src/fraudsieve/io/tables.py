@@ -27,6 +27,7 @@ class SetAside(Enum):
     BLANK_TIME = "blank_time"
     STRAY_TIME = "stray_time"
     LINE_ITEM = "line_item"
+    IN_TWO_FILES = "in_two_files"
 
     @property
     def description(self) -> str:
@@ -42,6 +43,7 @@ _DESCRIPTIONS = {
     SetAside.BLANK_TIME: "a blank time",
     SetAside.STRAY_TIME: "a time years away from all the rest",
     SetAside.LINE_ITEM: "a further line item of an order",
+    SetAside.IN_TWO_FILES: "a payment that another file has too",
 }
 
 

@@ -7,8 +7,7 @@ import polars as pl
 
 from fraudsieve.arrays import Flags, Floats, Ints
 from fraudsieve.evaluation.split import Split, split_rows
-from fraudsieve.io.read import scan_tables
-from fraudsieve.payments.loading import load_scans
+from fraudsieve.payments.loading import load_rows
 from fraudsieve.payments.log import Log
 from fraudsieve.schema import names
 from fraudsieve.select.subset_scorer import Subset
@@ -62,7 +61,7 @@ class SplitLog(NamedTuple):
 def split_as_in_training(frame: pl.DataFrame, label: str, seed: int) -> SplitLog:
     """Read and split a data set as `train` would, by time, but keep the papers' new balances."""
     hints = Hints(label=label, use=names.matching(frame.columns, "new_balance"))
-    loaded, places = load_scans(scan_tables(frame), hints)
+    loaded, places, _ = load_rows(frame, hints)
     split = split_rows(loaded.log, loaded.usable, seed)
     return SplitLog(loaded.log, loaded.usable, places, split)
 

@@ -66,7 +66,7 @@ class Lookup:
                 time = (
                     table.times
                     if table.times is not None
-                    else times.read_times(table.frame, time_column)
+                    else times.read_times(table.frame, time_column, far_off=True)
                 )
         payments = payments.with_columns(time.fill_null(-NEVER).alias(_TIME)).with_row_index(_ROW)
         joined = payments.sort(_TIME).join_asof(

@@ -1,7 +1,9 @@
 """Exports with one row for each item of an order, of which each order is one payment."""
 
+import numpy as np
 import polars as pl
 
+from fraudsieve.arrays import Ints
 from fraudsieve.errors import InputError
 from fraudsieve.io import cells, periods
 from fraudsieve.io.tables import Table, located
@@ -9,6 +11,7 @@ from fraudsieve.messages import Option
 from fraudsieve.schema import names
 from fraudsieve.schema.left_out import LeftOut
 from fraudsieve.schema.schema import Schema
+from fraudsieve.schema.statuses import read_labels
 
 _FEWEST_ORDERS = 0.02  # the share with several different rows; fewer are chance repeats
 _AT_ONE_TIME = 0.9  # the share of repeats that have their order's time
@@ -38,7 +41,8 @@ def one_row_an_order(table: Table, order_column: str, schema: Schema) -> Table:
     items = table.where(is_item)
     orders = orders.filter(is_item)
     amounts = _amounts(items, orders, order_column, schema)
-    ranking = _best_first(items.frame, schema)
+    with located(items):
+        ranking = _best_first(items.frame, schema)
     chosen = ranking.filter(orders.gather(ranking).is_first_distinct())
 
     item_places = is_item.arg_true()
@@ -48,11 +52,24 @@ def one_row_an_order(table: Table, order_column: str, schema: Schema) -> Table:
     return table.where((~is_item).scatter(item_places.gather(chosen), True))
 
 
+def merged_orders(table: Table, schema: Schema) -> tuple[Table, Ints]:
+    """Keep one row of each order to score, and give each row of the table its order's place."""
+    name = schema.order_column
+    if name is None or name not in table.frame:
+        return table, np.arange(len(table.frame))
+    orders = one_row_an_order(table, name, schema)
+    is_kept = table.row_numbers.is_in(orders.row_numbers.implode())
+    rows = pl.DataFrame({"order": _orders(table, name, schema), "is_kept": is_kept})
+    rows = rows.with_columns(place=pl.when("is_kept").then(pl.col("is_kept").cum_sum() - 1))
+    places = rows.select(pl.coalesce("place", pl.col("place").max().over("order"))).to_series()
+    return orders, places.cast(pl.Int64).to_numpy()
+
+
 def _best_first(items: pl.DataFrame, schema: Schema) -> pl.Series:
     """Rank the rows: frauds first, then the fullest, then by content and never by their order."""
     keys = [pl.sum_horizontal(pl.all().is_not_null()), *map(pl.lit, items)]
     if schema.label and schema.label in items:
-        keys.insert(0, pl.lit(cells.try_labels(items[schema.label])))
+        keys.insert(0, pl.lit(read_labels(items[schema.label], schema)))
     return items.select(pl.arg_sort_by(keys, descending=True, nulls_last=True)).to_series()
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fraudsieve.card_numbers import LONG_NUMBER, PAYMENT_CARD, holds_card, mask
+from fraudsieve.card_numbers import MASKABLE, PAYMENT_CARD, holds_card, mask, mask_numbers
 from fraudsieve.payments.tokens import Key
 from fraudsieve.schema import names
 
@@ -36,7 +36,7 @@ def stored_column(column: pl.Series, kind: str, key: Key) -> pl.Series:
     if kind == "identifier":
         suspects = column
     elif column.dtype == pl.String:
-        suspects = column.filter(column.str.contains(LONG_NUMBER))
+        suspects = column.filter(column.str.contains(MASKABLE))
     elif kind == "number":
         suspects = column.filter(column.abs() >= _CARD_SIZED)
     else:
@@ -71,9 +71,9 @@ def shown_column(column: pl.Series) -> pl.Series:
         return column
     text = column.cast(pl.String)
     is_fraction = text.str.contains(r"^-?\d{1,10}\.\d+(?:e-\d+)?$")
-    suspects = text.filter(text.str.contains(LONG_NUMBER) & ~is_fraction)
+    suspects = text.filter(text.str.contains(MASKABLE) & ~is_fraction)
     checked_only = names.entity_noun(column.name) != "card"
-    masked = _replaced(text, suspects, lambda value: mask(value, checked_only=checked_only))
+    masked = _replaced(text, suspects, lambda value: mask_numbers(value, checked_only=checked_only))
     return column if masked.equals(text) else masked
 
 

@@ -66,27 +66,33 @@ class RowFilter(NamedTuple):
 
 
 def set_aside_rows(
-    tables: Sequence[Table], schema: Schema
-) -> tuple[list[Table], dict[SetAside, int]]:
+    tables: Sequence[Table], schema: Schema, row_filter: RowFilter | None = None
+) -> tuple[list[Table], RowFilter]:
     """Drop the rows with a blank or stray time, and all but one row of each order.
 
-    Returns
-    -------
-    tables
-        The payments, with their times read.
-    counts
-        How many rows were set aside for each reason, the readers' totals and the like included.
+    Returns the payments, with their times read, and the filter. Unless that is given, it is
+    decided from these tables.
     """
     if schema.time:
         tables = [periods.with_written_times(table, schema.time) for table in tables]
-    row_filter = RowFilter.of(tables, schema)
+    row_filter = row_filter or RowFilter.of(tables, schema)
     kept = [row_filter.apply(table, schema) for table in tables]
-    counts: Counter[SetAside] = Counter()
-    for table in kept:
-        counts.update({reason: len(rows) for reason, rows in table.set_aside.items()})
     rows = sum(len(table.frame) for table in tables)
-    check_few_lack_times(schema, counts, rows, _first_without_time(kept))
-    return kept, dict(counts)
+    check_few_lack_times(schema, count_set_aside(kept), rows, _first_without_time(kept))
+    return kept, row_filter
+
+
+def count_set_aside(tables: Sequence[Table]) -> Counter[SetAside]:
+    """Count the rows that were set aside for each reason, the readers' totals included."""
+    counts: Counter[SetAside] = Counter()
+    for table in tables:
+        counts.update({reason: len(rows) for reason, rows in table.set_aside.items()})
+    return counts
+
+
+def as_history(table: Table, schema: Schema) -> Table:
+    """Keep the payments of a table of history, which may be the very file of training."""
+    return RowFilter(order_column=schema.order_column).apply(table, schema)
 
 
 def check_few_lack_times(

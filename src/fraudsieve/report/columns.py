@@ -27,7 +27,9 @@ def row_counts(inspection: Inspection) -> list[Fact]:
     if not inspection.set_aside or inspection.rows is None:
         return []
     counts = {"read": inspection.rows, "payments": inspection.log.payments}
-    counts |= {f"set aside: {reason}": rows for reason, rows in inspection.set_aside.items()}
+    counts |= {
+        f"set aside: {reason.description}": rows for reason, rows in inspection.set_aside.items()
+    }
     return [Fact(f"{rows:,}", what) for what, rows in counts.items()]
 
 

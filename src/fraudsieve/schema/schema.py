@@ -83,6 +83,8 @@ class Schema(msgspec.Struct, kw_only=True):
     """Whether labels judge failed payments too, so that those can be learnt from."""
     labelled_entity: str | None = None
     """Where labels belong to customers or cards and not to payments, the column of their ids."""
+    order_column: str | None = None
+    """Where the log has a row for each line item, the id that an order's rows share."""
     money: Money | None = None
     joins: list[Join] = []
     delay: int = 7 * DAY
