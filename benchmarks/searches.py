@@ -228,7 +228,8 @@ def genetic(table: Table) -> None:
 def tomek(table: Table) -> None:
     ours = TomekLinks()
     theirs = under_sampling.TomekLinks(n_jobs=-1)
-    ours.fit_resample(table.X[:20_000], table.y[:20_000] | (np.arange(20_000) % 5 == 0))
+    warm_up = np.arange(min(len(table.y), 20_000))
+    ours.fit_resample(table.X[warm_up], table.y[warm_up] | (warm_up % 5 == 0))
     seconds, _ = timed(ours.fit_resample, table.X, table.y)
     peer_seconds, _ = timed(theirs.fit_resample, table.X, table.y)
     n_different = len(np.setxor1d(ours.sample_indices_, theirs.sample_indices_))
