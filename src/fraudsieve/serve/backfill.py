@@ -15,7 +15,7 @@ from fraudsieve.payments.label_files import read_label_file
 from fraudsieve.payments.reading import _with_reports, read_payments_to_store, with_stored_ids
 from fraudsieve.payments.tokens import Key
 from fraudsieve.payments.typed_frame import ID, LABEL, LABEL_TIME, TIME
-from fraudsieve.serve.intake import StateSchema
+from fraudsieve.serve.requests import StateSchema
 from fraudsieve.store.sqlite import REPEAT, Store, unpacked
 
 # A label from a file replaces an older one from a file. Another time breaks `not null`.

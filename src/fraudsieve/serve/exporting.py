@@ -10,7 +10,7 @@ from fraudsieve.durations import UNITS
 from fraudsieve.errors import InputError
 from fraudsieve.io.times import TimeColumn
 from fraudsieve.schema.exports import ASSUMED_COLUMN, OWN_PREFIX, STATE_COLUMN, as_exported
-from fraudsieve.serve.intake import StateSchema
+from fraudsieve.serve.requests import StateSchema
 from fraudsieve.serve.stream_clock import StreamClock, wall_clock
 from fraudsieve.store.sqlite import REPEAT, TYPES, Store, unpacked
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from fraudsieve.decisions.decisions import ACTION_NAMES
 from fraudsieve.schema.values import MAX_TEXT
-from fraudsieve.serve.intake import StateSchema
 from fraudsieve.serve.refusals import MAX_BATCH
+from fraudsieve.serve.requests import StateSchema
 
 Json = dict[str, Any]
 

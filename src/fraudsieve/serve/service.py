@@ -18,9 +18,9 @@ from fraudsieve.errors import InputError
 from fraudsieve.io.read import Data
 from fraudsieve.io.times import show
 from fraudsieve.serve.backfill import backfill
-from fraudsieve.serve.intake import Label, Payment, StateSchema
-from fraudsieve.serve.loading import Serving, check_columns, check_history, remembered
+from fraudsieve.serve.deploying import Serving, check_columns, check_history, remembered
 from fraudsieve.serve.refusals import RequestError, as_items, in_item
+from fraudsieve.serve.requests import Label, Payment, StateSchema
 from fraudsieve.serve.stream_clock import StreamClock, wall_clock
 from fraudsieve.store.sqlite import Row, Store
 

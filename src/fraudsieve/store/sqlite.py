@@ -19,7 +19,7 @@ from fraudsieve.io.atomic import replacing
 from fraudsieve.kernels import batches
 from fraudsieve.payments.tokens import KEY_FILE, KEY_VARIABLE, Key
 from fraudsieve.schema.roles import Column
-from fraudsieve.serve.intake import StateSchema
+from fraudsieve.serve.requests import StateSchema
 
 FORMAT = 1
 DATABASE = "state.sqlite"

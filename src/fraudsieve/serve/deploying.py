@@ -16,7 +16,7 @@ from fraudsieve.errors import InputError
 from fraudsieve.features.history.live import Keyed, LiveBatch, LiveHistory
 from fraudsieve.io.times import show
 from fraudsieve.payments.tokens import Key
-from fraudsieve.serve.intake import Intake, StateSchema
+from fraudsieve.serve.requests import Intake, StateSchema
 from fraudsieve.store.sqlite import Row, Store
 
 
