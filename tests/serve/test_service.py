@@ -139,7 +139,7 @@ def test_a_bad_label_changes_nothing(service, past, state):
 
 
 def test_a_full_disk_gives_503_and_leaves_no_trace(service, requests, scores):
-    database = service._store.db
+    database = service._store.connection
     database.execute("pragma max_page_count = 1")
     with pytest.raises(InputError, match="full") as error:
         service.score(requests[:500])

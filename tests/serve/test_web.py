@@ -10,7 +10,8 @@ import polars as pl
 import pytest
 
 import fraudsieve
-from fraudsieve.serve import web
+from fraudsieve.serve import batching, web
+from fraudsieve.serve.metrics import Metrics
 
 
 def test_a_replay_with_a_kill_gives_the_files_scores(start, later, requests, scores):
@@ -110,10 +111,14 @@ def test_a_file_that_cannot_grow_gives_503_until_it_can(start, requests, scores)
 
 
 def test_requests_past_the_queues_limit_get_429(service, requests, monkeypatch):
-    monkeypatch.setattr(web, "MAX_QUEUE", 3)
-    endpoints = web.Web(service, None)
+    monkeypatch.setattr(batching, "MAX_QUEUE", 3)
+    batcher = batching.Batcher(service, Metrics([]))
+
+    async def post(payment):
+        return await batcher.submit(payment)
 
     async def at_once():
-        return await asyncio.gather(*map(endpoints.score, requests[:5]), return_exceptions=True)
+        return await asyncio.gather(*map(post, requests[:5]), return_exceptions=True)
 
-    assert [getattr(a, "status", 200) for a in asyncio.run(at_once())] == [200] * 3 + [429] * 2
+    replies = asyncio.run(at_once())
+    assert [getattr(reply, "status", 200) for reply in replies] == [200] * 3 + [429] * 2

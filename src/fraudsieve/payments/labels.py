@@ -90,6 +90,56 @@ def _time_for_ranking(verdicts: Verdicts) -> Ints:
     return np.where(is_dated | overrides, verdicts.given_at, -NEVER)
 
 
+def by_payment(stands: Verdicts, payments: Ints) -> tuple[NDArray[np.int8], Ints]:
+    """Give the label and the label time of each of these payments, from what `standing` chose."""
+    label = np.full(len(payments), UNKNOWN, np.int8)
+    label_time = np.full(len(payments), NEVER)
+    has_verdict = np.isin(payments, stands.payment)
+    places = np.searchsorted(stands.payment, payments[has_verdict])
+    label[has_verdict] = stands.fraud[places]
+    label_time[has_verdict] = stands.label_time[places]
+    return label, label_time
+
+
+def changed_by_history(earlier: Verdicts, later: Verdicts) -> Verdicts:
+    """Find the labels that change when a service is given history again.
+
+    Each side has at most one verdict for a payment, and its `recency` is how far in time its
+    history reached. The later history replaces the earlier one's labels, unless it reaches less
+    far: then they compete as two files do. An assumed verdict only fills a blank.
+    """
+    if len(earlier.payment) == 0:
+        return later
+    earlier = earlier.take(np.argsort(earlier.payment))
+    places = np.searchsorted(earlier.payment, later.payment).clip(max=len(earlier.payment) - 1)
+    earlier = earlier.take(places)  # side by side with the later ones
+    has_earlier = earlier.payment == later.payment
+    is_stated = later.source != LabelSource.ASSUMED
+    reaches_less_far = (earlier.source != LabelSource.ASSUMED) & (later.recency < earlier.recency)
+
+    replaces = has_earlier & is_stated & ~reaches_less_far & _differ(earlier, later)
+    rivals = np.flatnonzero(has_earlier & is_stated & reaches_less_far)
+    rivals = rivals[np.argsort(later.payment[rivals])]
+    winners = standing(Verdicts.concat([earlier.take(rivals), later.take(rivals)]))
+    winners = winners._replace(recency=earlier.recency[rivals])
+    changed_winners = winners.take(_differ(earlier.take(rivals), winners))
+    return Verdicts.concat([later.take(~has_earlier | replaces), changed_winners])
+
+
+def unreplaced(verdicts: Verdicts) -> Ints:
+    """Find the reports, and of the labels that histories gave a payment only the most recent."""
+    is_report = verdicts.source == LabelSource.REPORT
+    logged = np.flatnonzero(~is_report)
+    logged = logged[np.lexsort((verdicts.recency[logged], verdicts.payment[logged]))]
+    is_last = np.diff(verdicts.payment[logged], append=NEVER) != 0
+    return np.concatenate([logged[is_last], np.flatnonzero(is_report)])
+
+
+def _differ(left: Verdicts, right: Verdicts) -> Flags:
+    differences = [one != other for one, other in zip(left, right, strict=True)]
+    return np.asarray(np.any(differences, axis=0))
+
+
 def known_at(time: Ints, label: NDArray[np.int8], label_time: Ints, delay: int) -> Ints:
     """Work out when each fraud became known: at its label time, else after the label delay.
 
@@ -111,3 +161,25 @@ def posted_label_time(given_at: int, payment_time: int, schema: Schema) -> int:
     """
     earliest = payment_time if schema.has_label_times else payment_time + schema.delay
     return max(given_at, earliest)
+
+
+def dated_on_arrival(undated: Verdicts, earlier: Verdicts) -> Verdicts:
+    """Settle the times of verdicts that were posted without one, at most one for each payment.
+
+    They come with the time of their arrival. Each is the newest word on its payment, even beside a
+    verdict that was dated ahead. One that repeats the standing verdict keeps its label time.
+    """
+    dated = earlier.take(earlier.given_at != NEVER)
+    dated = dated.take(np.argsort(dated.given_at))
+    last_given = dict(zip(dated.payment.tolist(), dated.given_at.tolist(), strict=True))
+    stands = standing(earlier)
+    place_of = {payment: place for place, payment in enumerate(stands.payment.tolist())}
+
+    given_at = undated.given_at.copy()
+    label_time = undated.label_time.copy()
+    for row, payment in enumerate(undated.payment.tolist()):
+        given_at[row] = max(given_at[row], last_given.get(payment, -NEVER))
+        place = place_of.get(payment)
+        if place is not None and stands.fraud[place] == undated.fraud[row]:
+            label_time[row] = stands.label_time[place]
+    return undated._replace(given_at=given_at, label_time=label_time)

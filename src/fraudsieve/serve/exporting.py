@@ -1,59 +1,114 @@
-"""The service's payments as a log that `train`, `score` and `evaluate` take."""
+"""A state's payments as a log that `train`, `score` and `evaluate` take."""
 
 import os
-from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
-from fraudsieve.durations import UNITS
+from fraudsieve.arrays import Ints
+from fraudsieve.decisions.decisions import ACTION_NAMES
+from fraudsieve.durations import NEVER, UNITS
 from fraudsieve.errors import InputError
+from fraudsieve.io import forks
 from fraudsieve.io.times import TimeColumn
+from fraudsieve.payments import labels
+from fraudsieve.payments.labels import LabelSource
+from fraudsieve.payments.typed_frame import ID, TIME
 from fraudsieve.schema.exports import ASSUMED_COLUMN, OWN_PREFIX, STATE_COLUMN, as_exported
-from fraudsieve.serve.requests import StateSchema
 from fraudsieve.serve.stream_clock import StreamClock, wall_clock
-from fraudsieve.store.sqlite import REPEAT, TYPES, Store, unpacked
+from fraudsieve.store import folder
+from fraudsieve.store.events import REPEAT_MARK
+from fraudsieve.store.interface import SEQUENCE, Store
+from fraudsieve.store.queries import decisions_on, latest_deployment, verdicts_on
+from fraudsieve.store.state_schema import StateSchema
+
+_DECISION_COLUMN = f"{OWN_PREFIX}decision"
+_DECISION_TYPES = {
+    SEQUENCE: pl.Int64,
+    f"{OWN_PREFIX}score": pl.Float64,
+    _DECISION_COLUMN: pl.String,
+    f"{OWN_PREFIX}reasons": pl.String,
+    f"{OWN_PREFIX}model": pl.String,
+}
 
 
 def export(state: str | os.PathLike[str]) -> pl.DataFrame:
-    """Every payment of a state, its history included. The service may be running.
+    """Get every payment of a service, its history included, with its label and its decision.
 
     A served payment that is past the label delay with no report is genuine, unless it was blocked.
+
+    Parameters
+    ----------
+    state
+        The service's folder, of this version or an earlier one. The service may be running.
+
+    Returns
+    -------
+    DataFrame
+        One row for each payment, in order of time. Identifiers stand as keyed hashes.
     """
-    with closing(Store(Path(state))) as store, store.reported(), store.transaction():
-        if not store.version or (state_schema := store.state_schema) is None:
+    forks.check_not_broken_by_fork()
+    with folder.reading(Path(state)) as store:
+        deployment = latest_deployment(store)
+        if deployment is None:
             raise InputError(f"No service has run on {state} yet.")
-        now = StreamClock(store).newest() if state_schema.schema.time else wall_clock()
-        parts = store.frames([*TYPES], "true order by time, row")
-        log = pl.concat(
-            _as_log(part, state_schema, now - state_schema.schema.delay) for part in parts
-        )
+        state_schema = deployment.state_schema
+        now = StreamClock(store).newest(store) if state_schema.schema.time else wall_clock()
+        settled = now - state_schema.schema.delay
+        frames = store.payment_frames(state_schema.stored, -NEVER, NEVER, with_ids=True)
+        log = pl.concat(_as_log(store, frame, state_schema, settled) for frame in frames)
     return log.with_columns(pl.lit(str(Path(state).resolve())).alias(STATE_COLUMN))
 
 
-def _as_log(frame: pl.DataFrame, state_schema: StateSchema, settled: int) -> pl.DataFrame:
-    schema, forms = (
-        as_exported(state_schema.schema, has_label_times=state_schema.has_label_times),
-        state_schema.stored,
-    )
-    went_through = pl.col("decision").is_in(["allow", "review"]) & (pl.col("time") <= settled)
-    first = [pl.col("id").str.split(REPEAT).list.first().alias(state_schema.id)]
-    last = [pl.col("label").fill_null(pl.when(went_through).then(0)).alias(schema.label or "")]
+def _as_log(
+    store: Store, payments: pl.DataFrame, state_schema: StateSchema, settled: int
+) -> pl.DataFrame:
+    """Write some payments. Those up to the time `settled` are past the label delay."""
+    schema = as_exported(state_schema.schema, has_label_times=state_schema.schema.has_label_times)
+    sequences = payments[SEQUENCE].to_numpy()
+    decisions = _decision_columns(store, sequences)
+    standing = labels.standing(verdicts_on(store, sequences))
+    label, label_time = labels.by_payment(standing, sequences)
+
+    went_through = decisions[_DECISION_COLUMN].is_in(["allow", "review"]).fill_null(False)
+    is_unreported = (went_through & (payments[TIME] <= settled)).to_numpy()
+    is_unreported = is_unreported & (label == labels.UNKNOWN)
+    label[is_unreported] = labels.GENUINE
+    was_assumed = np.isin(sequences, standing.payment[standing.source == LabelSource.ASSUMED])
+
+    first = [payments[ID].str.split(REPEAT_MARK).list.first().alias(state_schema.id)]
     if schema.time and len(schema.time.columns) == 1:
-        first.append(_written(frame["time"], schema.time))
+        first.append(_written(payments[TIME], schema.time))
+    last = [pl.Series(schema.label, label).replace(labels.UNKNOWN, None)]
     if schema.label_time:
-        last.append(_written(frame["reported"], schema.label_time))
-    last.append((pl.col("label").is_null() & went_through).fill_null(False).alias(ASSUMED_COLUMN))
-    last += [
-        pl.col(name).alias(OWN_PREFIX + name) for name in ("score", "decision", "reasons", "model")
+        last.append(_written(pl.Series(label_time).replace(NEVER, None), schema.label_time))
+    last += [pl.Series(ASSUMED_COLUMN, is_unreported | was_assumed), *decisions]
+
+    taken = {column.name for column in first + last}
+    cells = [
+        payments[name].cast(pl.Datetime("us")) if form.kind == "date" else payments[name]
+        for name, form in state_schema.stored.items()
+        if name not in taken
     ]
-    own = frame.select(*first, *last)
-    cells = unpacked(frame["cells"], forms).drop(own.columns, strict=False)
-    cells = cells.cast({n: pl.Datetime("us") for n in cells.columns if forms[n].kind == "date"})
-    return pl.DataFrame([*own[:, : len(first)], *cells, *own[:, len(first) :]])
+    return pl.DataFrame([*first, *cells, *last])
 
 
-def _written(times: pl.Series, clock: TimeColumn) -> pl.Expr:
-    if clock.unit is None:
-        return pl.lit(times).cast(pl.Datetime("us")).alias(clock.name)
-    return (pl.lit(times) / UNITS[clock.unit]).alias(clock.name)
+def _decision_columns(store: Store, sequences: Ints) -> pl.DataFrame:
+    decisions = decisions_on(store, sequences).values()
+    columns = [
+        [decision.payment for decision in decisions],
+        [decision.score for decision in decisions],
+        [ACTION_NAMES[decision.action] for decision in decisions],
+        [decision.reasons_text for decision in decisions],
+        [decision.model for decision in decisions],
+    ]
+    decided = pl.DataFrame(columns, _DECISION_TYPES, orient="col")
+    payments = pl.DataFrame({SEQUENCE: sequences})
+    return payments.join(decided, on=SEQUENCE, how="left", maintain_order="left").drop(SEQUENCE)
+
+
+def _written(times: pl.Series, column: TimeColumn) -> pl.Series:
+    if column.unit is None:
+        return times.cast(pl.Datetime("us")).alias(column.name)
+    return (times / UNITS[column.unit]).alias(column.name)

@@ -6,7 +6,7 @@ from typing import Any
 from fraudsieve.decisions.decisions import ACTION_NAMES
 from fraudsieve.schema.values import MAX_TEXT
 from fraudsieve.serve.refusals import MAX_BATCH
-from fraudsieve.serve.requests import StateSchema
+from fraudsieve.store.state_schema import StateSchema
 
 Json = dict[str, Any]
 
@@ -19,27 +19,41 @@ _REFUSALS = {
     "413": "The body or the batch is too large.",
     "422": "A field is missing or cannot be read.",
     "429": "Too many payments are waiting.",
-    "503": "The state cannot be written. Nothing was decided.",
+    "503": "The state cannot be written. Send the request again.",
 }
 _ID = {"type": ["string", "integer"], "minLength": 1, "maxLength": MAX_TEXT}
 
 
 def document(state_schema: StateSchema, *, has_token: bool) -> Json:
-    clock = state_schema.schema.time
+    """Describe the endpoints, and the payments that the serving model takes."""
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "fraudsieve", "version": version("fraudsieve")},
+        "paths": _paths(),
+        "components": {
+            "schemas": _shapes(state_schema),
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
+        "security": [{"token": []}] if has_token else [],
+    }
+
+
+def _shapes(state_schema: StateSchema) -> Json:
+    time_column = state_schema.schema.time
     time: Json = {"type": "string", "format": "date-time"}
-    if clock and clock.unit:
-        time = {"type": "number", "description": f"In the unit {clock.unit}."}
+    if time_column and time_column.unit:
+        time = {"type": "number", "description": f"In the unit {time_column.unit}."}
     cells: dict[str, Json] = {
         "number": {"type": ["number", "null"]},
         "date": {"type": ["string", "null"], "format": "date-time"},
         "identifier": {"type": ["string", "integer", "null"], "maxLength": MAX_TEXT},
         "text": {"type": ["string", "number", "boolean", "null"], "maxLength": MAX_TEXT},
     }
-    fields = {name: cells[form.kind] for name, form in state_schema.stored.items()} | {
-        state_schema.id: _ID
-    }
-    fields |= {clock.name: time} if clock and len(clock.columns) == 1 else {}
-    verdict = {
+    fields = {name: cells[form.kind] for name, form in state_schema.stored.items()}
+    fields[state_schema.id] = _ID
+    if time_column and len(time_column.columns) == 1:
+        fields[time_column.name] = time
+    answer = {
         "id": {},
         "score": {"type": "number", "minimum": 0, "maximum": 1},
         "decision": {"enum": ACTION_NAMES},
@@ -47,12 +61,15 @@ def document(state_schema: StateSchema, *, has_token: bool) -> Json:
         "model": {"type": "string"},
     }
     label = _object({"id": _ID, "fraud": {"type": "boolean"}, "time": time}, ["id", "fraud"])
-    shapes = {
+    return {
         "Payment": _object(fields, state_schema.required),
-        "Decision": _object(verdict, [*verdict]),
+        "Decision": _object(answer, [*answer]),
         "Label": label | {"additionalProperties": False},
         "Error": _object({"error": {"type": "string"}}, ["error"]),
     }
+
+
+def _paths() -> Json:
     by_id = {
         "parameters": [{"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}]
     }
@@ -61,23 +78,13 @@ def document(state_schema: StateSchema, *, has_token: bool) -> Json:
         {"status": {"type": "string"}, "model": {"type": "string"}}, ["status", "model"]
     )
     metrics = {"200": {"description": "Prometheus metrics.", "content": {"text/plain": {}}}}
+    score = _call("Decide on payments.", _one_or_many("Decision"), "Payment")
     return {
-        "openapi": "3.1.0",
-        "info": {"title": "fraudsieve", "version": version("fraudsieve")},
-        "paths": {
-            "/v1/score": {"post": _call("Decide on payments.", _some("Decision"), "Payment")},
-            "/v1/labels": {"post": _call("Report frauds, or correct reports.", count, "Label")},
-            "/v1/decisions/{id}": {
-                "get": _call("An earlier decision.", _named("Decision")) | by_id
-            },
-            "/healthz": {"get": _call("Whether the service is up.", health) | {"security": []}},
-            "/metrics": {"get": {"responses": metrics}},
-        },
-        "components": {
-            "schemas": shapes,
-            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
-        },
-        "security": [{"token": []}] if has_token else [],
+        "/v1/score": {"post": score},
+        "/v1/labels": {"post": _call("Report frauds, or correct reports.", count, "Label")},
+        "/v1/decisions/{id}": {"get": _call("An earlier decision.", _named("Decision")) | by_id},
+        "/healthz": {"get": _call("Whether the service is up.", health) | {"security": []}},
+        "/metrics": {"get": {"responses": metrics}},
     }
 
 
@@ -89,7 +96,7 @@ def _named(name: str) -> Json:
     return {"$ref": f"#/components/schemas/{name}"}
 
 
-def _some(name: str) -> Json:
+def _one_or_many(name: str) -> Json:
     return {
         "anyOf": [_named(name), {"type": "array", "items": _named(name), "maxItems": MAX_BATCH}]
     }
@@ -102,7 +109,8 @@ def _json(shape: Json) -> Json:
 def _call(summary: str, answer: Json, takes: str | None = None) -> Json:
     responses = {"200": {"description": "Done.", **_json(answer)}}
     responses |= {
-        n: {"description": text, **_json(_named("Error"))} for n, text in _REFUSALS.items()
+        status: {"description": text, **_json(_named("Error"))}
+        for status, text in _REFUSALS.items()
     }
-    body = {"requestBody": {"required": True, **_json(_some(takes))}} if takes else {}
+    body = {"requestBody": {"required": True, **_json(_one_or_many(takes))}} if takes else {}
     return {"summary": summary, "responses": responses, **body}

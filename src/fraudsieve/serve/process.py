@@ -14,6 +14,7 @@ from typing import Any
 import uvicorn
 
 from fraudsieve.errors import InputError, check_range
+from fraudsieve.messages import Option
 from fraudsieve.serve.service import Service
 from fraudsieve.serve.web import Web
 
@@ -22,17 +23,20 @@ TOKEN_VARIABLE = "FRAUDSIEVE_TOKEN"
 logger = logging.getLogger(__name__)
 
 
-def serve(model: Path, state: Path, *, host: str, port: int, **past: Any) -> None:
+def serve(model: Path, state: Path, *, host: str, port: int, **history_options: Any) -> None:
     """Answer until SIGTERM or SIGINT. On SIGHUP, the model now in the folder takes over."""
     token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
-    wanted = threading.Event()
+    hung_up = threading.Event()
     if hasattr(signal, "SIGHUP"):
-        signal.signal(signal.SIGHUP, lambda *_: wanted.set())
+        signal.signal(signal.SIGHUP, lambda *_: hung_up.set())
     # Uvicorn finishes the open requests, and then raises the signal again.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with _bound(host, port, token) as listener, Service(model, state, **past) as service:
+    with (
+        _bound_socket(host, port, token) as listener,
+        Service(model, state, **history_options) as service,
+    ):
         web = Web(service, token)
-        threading.Thread(target=_swap_when, args=(wanted, web, model), daemon=True).start()
+        threading.Thread(target=_swap_on_hangup, args=(hung_up, web, model), daemon=True).start()
         config = uvicorn.Config(
             web,
             interface="asgi3",
@@ -53,12 +57,13 @@ def serve(model: Path, state: Path, *, host: str, port: int, **past: Any) -> Non
         uvicorn.Server(config).run([listener])
 
 
-def _bound(host: str, port: int, token: str | None) -> socket.socket:
-    check_range("--port", port, 0, 65_535)
+def _bound_socket(host: str, port: int, token: str | None) -> socket.socket:
+    check_range(Option("port"), port, 0, 65_535)
     try:
         address = ipaddress.ip_address("127.0.0.1" if host == "localhost" else host)
     except ValueError:
-        raise InputError(f"--host takes an IP address, such as 127.0.0.1; got {host!r}.") from None
+        problem = f" takes an IP address, such as 127.0.0.1; got {host!r}."
+        raise InputError(Option("host"), problem) from None
     if not (address.is_loopback or token):
         raise InputError(
             f"Others could reach {host}. Set {TOKEN_VARIABLE} to a bearer token first."
@@ -69,18 +74,19 @@ def _bound(host: str, port: int, token: str | None) -> socket.socket:
         listener.bind((str(address), port))
     except OSError as error:
         listener.close()
-        raise InputError(f"Cannot listen on {host}:{port}: {error.strerror}. See --port.") from None
+        cause = f"Cannot listen on {host}:{port}: {error.strerror}."
+        raise InputError(cause, " See ", Option("port"), ".") from None
     return listener
 
 
-def _swap_when(wanted: threading.Event, web: Web, model: Path) -> None:
-    while wanted.wait():
-        wanted.clear()
+def _swap_on_hangup(hung_up: threading.Event, web: Web, model: Path) -> None:
+    while hung_up.wait():
+        hung_up.clear()
         try:
             web.service.swap(model)
         except Exception as error:  # whatever it is, the service must go on
-            web.swaps.labels("refused").inc()
+            web.metrics.swaps.labels("refused").inc()
             logger.error("Model %s stays: %s", web.service.model, error)
         else:
-            web.swaps.labels("done").inc()
+            web.metrics.swaps.labels("done").inc()
             logger.info("Model %s has taken over", web.service.model)

@@ -1,13 +1,16 @@
 """The service's errors, each with its HTTP status, and the limits that requests must keep."""
 
+import logging
 from typing import Any
 
 from fraudsieve.errors import InputError
-from fraudsieve.schema.values import FieldError
+from fraudsieve.store.interface import StoreError
 
 MAX_BODY = 4 * 2**20  # bytes
 MAX_BATCH = 1000  # payments or labels in one request
 MAX_QUEUE = 10_000  # payments that wait for a decision
+
+logger = logging.getLogger(__name__)
 
 
 class RequestError(InputError):
@@ -18,13 +21,28 @@ class RequestError(InputError):
         self.status = status
 
 
-def in_field(error: FieldError, name: str) -> RequestError:
-    """Make the refusal of a request whose field cannot be read."""
-    return RequestError(f"The field {name!r} {error.problem}")
+def in_field(name: str, problem: str) -> RequestError:
+    """Make the refusal of a request for the value of one field."""
+    return RequestError(f"The field {name!r} {problem}")
 
 
-def as_items(body: object, noun: str) -> list[dict[str, object]]:
-    """One object, or an array of them."""
+def in_item(error: RequestError, body: object, place: int) -> RequestError:
+    """Add the item's place to an error, if the request holds an array."""
+    return RequestError(f"Item {place}: {error}", error.status) if isinstance(body, list) else error
+
+
+def unknown_payment() -> RequestError:
+    return RequestError("No payment has this 'id'.", 404)
+
+
+def unavailable(error: StoreError) -> RequestError:
+    """Log a failure of the store, and make the refusal that asks the client to try again."""
+    logger.error("Cannot use the state: %s", error.cause)
+    return RequestError(f"Cannot use the state ({error.cause}). Try again.", 503)
+
+
+def as_items(body: object, noun: str) -> list[dict[str, Any]]:
+    """Take one object, or an array of them."""
     items: list[Any] = body if isinstance(body, list) else [body]
     if len(items) > MAX_BATCH:
         raise RequestError(f"A request takes at most {MAX_BATCH:,} {noun}s.", 413)
@@ -32,8 +50,3 @@ def as_items(body: object, noun: str) -> list[dict[str, object]]:
         if not isinstance(item, dict):
             raise RequestError(f"Expected a {noun} as an object, or an array of them.")
     return items
-
-
-def in_item(error: RequestError, body: object, place: int) -> RequestError:
-    """The same error, with the item's place if the request holds an array."""
-    return RequestError(f"Item {place}: {error}", error.status) if isinstance(body, list) else error

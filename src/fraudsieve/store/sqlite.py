@@ -1,245 +1,279 @@
-"""The service's state on disk: one SQLite database of payments, a key, and a lock."""
+"""The log of events in one table of an SQLite database."""
 
-import os
-import secrets
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from itertools import chain
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 import polars as pl
 
-from fraudsieve.detector.migrations import schema_from_format_1
-from fraudsieve.durations import NEVER
-from fraudsieve.errors import InputError
-from fraudsieve.io.atomic import replacing
 from fraudsieve.kernels import batches
-from fraudsieve.payments.tokens import KEY_FILE, KEY_VARIABLE, Key
+from fraudsieve.payments.typed_frame import ID, TIME
 from fraudsieve.schema.roles import Column
-from fraudsieve.serve.requests import StateSchema
+from fraudsieve.store.events import KINDS, Cells, Decision, Event, Payment, Supplement
+from fraudsieve.store.interface import CELLS, SEQUENCE, IdTakenError, Kind, StoreError
 
-FORMAT = 1
-DATABASE = "state.sqlite"
-REPEAT = "\x1f"
-"""Stands between an id and a count, where one file of history gave the id several times."""
+_PAYMENT = KINDS[Payment]
 
-_LOCK = "lock"
-_TABLES = f"""
-begin;
-create table facts (name text primary key, value text not null);
-create table payments (
-    row integer primary key,
-    id text not null unique,
-    time integer not null,
-    cells text not null,  -- a JSON object
-    label integer,
-    reported integer,
-    posted integer not null default 0,  -- whether the label came through the service
-    score real,
-    decision text,  -- null for history
-    reasons text,
-    model text
-);
-create index by_time on payments (time);
-pragma user_version = {FORMAT};
-commit;
+TABLE = """
+create table events (
+    sequence integer primary key,  -- SQLite gives each row the greatest one plus 1
+    kind integer not null,
+    payment integer,               -- the payment that the event is about, if any
+    id text,                       -- only payments have an id and a time
+    time integer,
+    body text not null             -- JSON: a payment's cells, or any other event whole
+)
 """
-TYPES: dict[str, Any] = {"row": pl.Int64, "id": pl.String, "time": pl.Int64, "cells": pl.String}
-TYPES |= {"label": pl.Int8, "reported": pl.Int64, "posted": pl.Int8, "score": pl.Float64}
-TYPES |= dict.fromkeys(["decision", "reasons", "model"], pl.String)
-_CELL_TYPES: dict[str, Any] = {"number": pl.Float64, "date": pl.Int64}
-_CHUNK = 100_000
-_ROWS_A_STATEMENT = 64
+INDEXES = (
+    "create unique index events_by_id on events (id) where id is not null",
+    "create index events_by_time on events (time) where time is not null",
+    "create index events_by_payment on events (kind, payment) where id is null",
+)
+
+# The cells of the payment `paid`. The first subquery runs once, and mostly spares the second.
+_SUPPLEMENTS = f"from events where id is null and kind = {KINDS[Supplement]}"
+_LATEST_CELLS = f"""
+iif(
+    exists (select 1 {_SUPPLEMENTS}),
+    coalesce(
+        (
+            select json_extract(body, '$.cells') {_SUPPLEMENTS} and payment = paid.sequence
+            order by sequence desc limit 1
+        ),
+        paid.body
+    ),
+    paid.body
+)
+"""
+
+_ROWS_IN_STATEMENT = 256
+_COLUMNS_IN_STATEMENT = 500  # SQLite limits the depth of an expression
+_PAYMENTS_IN_FRAME = 50_000
+_CELL_TYPES = {"number": pl.Float64, "date": pl.Int64}
+_KIND_OF_NUMBER: dict[int, Any] = {number: kind for kind, number in KINDS.items()}
+
+_encode = msgspec.json.Encoder().encode
+_decode_cells = msgspec.json.Decoder(Cells).decode
 
 
-class Row(NamedTuple):
-    row: int
-    id: str
-    time: int
-    cells: str
-    label: int | None = None
-    reported: int | None = None
-    posted: int = 0
-    score: float | None = None
-    decision: str | None = None
-    reasons: str | None = None
-    model: str | None = None
+class SqliteStore:
+    """A `Store` on one connection, whose methods that protocol describes.
 
+    `path` names the database in errors. A `lock` is held until the store is closed.
+    """
 
-class Store:
-    """One connection. Any number may read, beside the one that `own` opens to write."""
+    def __init__(
+        self, connection: sqlite3.Connection, path: Path, lock: sqlite3.Connection | None = None
+    ) -> None:
+        self.connection = connection
+        self._path = path
+        self._lock = lock
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, path = folder, folder / DATABASE
-        if not path.is_file():
-            raise InputError(f"{folder} is not the state of a service: it has no {DATABASE}.")
-        self._lock: sqlite3.Connection | None = None
-        self.db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
-        with self.reported():
-            self.version = self.value("pragma user_version")
-        if self.version > FORMAT:
-            self.close()
-            raise InputError(f"{path} has format {self.version}, not {FORMAT}. Upgrade fraudsieve.")
+    def reading(self) -> AbstractContextManager[None]:
+        return self._transaction("begin")
 
-    @classmethod
-    def own(cls, folder: Path) -> "Store":
-        """Open a state, or start one, for this process alone."""
-        ours = (KEY_FILE, f".{KEY_FILE}.", _LOCK, "lost+found")
-        if folder.exists() and not (folder / DATABASE).exists():  # noqa: SIM102
-            if folder.is_file() or not all(file.name.startswith(ours) for file in folder.iterdir()):
-                raise InputError(f"{folder} exists and is not a service's state. Choose another.")
-        folder.mkdir(0o700, parents=True, exist_ok=True)
-        lock = sqlite3.connect(folder / _LOCK, 0, isolation_level=None, check_same_thread=False)
-        try:
-            lock.executescript("pragma journal_mode = off; begin exclusive")
-        except sqlite3.OperationalError:
-            lock.close()
-            raise InputError(f"Another service is running on {folder}. Stop it first.") from None
-        if not (folder / DATABASE).exists():
-            (folder / DATABASE).touch(0o600)
-        store = cls(folder)
-        store._lock = lock
-        with store.reported():
-            settings = "pragma journal_mode = wal; pragma synchronous = full;"
-            store.db.executescript(
-                f"{settings} pragma cache_size = -32000; pragma temp_store = memory;"
-            )
-            if store.version == 0:
-                store.db.executescript(_TABLES)
-        return store
+    def writing(self) -> AbstractContextManager[None]:
+        return self._transaction("begin immediate")
+
+    def another_connection(self) -> "SqliteStore":
+        with translating_errors(self._path):
+            return SqliteStore(connect(self._path), self._path)
 
     def close(self) -> None:
-        self.db.close()
+        self.connection.close()
         if self._lock:
             self._lock.close()
 
-    @contextmanager
-    def reported(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
-            raise InputError(f"Cannot use {self.folder / DATABASE}: {error}.") from None
+    def head(self) -> int:
+        return self._value("select max(sequence) from events") or 0
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """On disk at the end of the block, or not at all."""
-        with self.db:
-            self.db.execute("begin")
-            yield
+    def append(self, events: Sequence[Event]) -> None:
+        values: list[Any] = []
+        for event in events:
+            if isinstance(event, Payment):
+                values += (_PAYMENT, None, event.id, event.time, _encode(event.cells).decode())
+            else:
+                payment = getattr(event, "payment", None)
+                values += (KINDS[type(event)], payment, None, None, _encode(event).decode())
+        self._insert("kind, payment, id, time, body", "(?, ?, ?, ?, ?)", values)
 
-    def key(self) -> Key:
-        """The state's own key. The first one that it is given, or makes, stays."""
-        known, key = self._fact("key"), Key.find(self.folder)
-        if known is None and key is None:
-            with replacing(self.folder / KEY_FILE) as file:
-                os.fchmod(file.fileno(), 0o600)
-                file.write(f"{secrets.token_hex(32)}\n".encode())
-            key = Key.find(self.folder)
-        if key is None or known not in (None, key.fingerprint):
-            raise InputError(
-                f"{self.folder} was written with {'another' if key else 'a'} key. "
-                f"Set {KEY_VARIABLE} to it, or put it back in {self.folder / KEY_FILE}."
-            )
-        self.db.execute("insert or ignore into facts values ('key', ?)", [key.fingerprint])
-        return key
+    def append_payments(self, payments: pl.DataFrame) -> None:
+        values: list[Any] = [None] * (3 * len(payments))
+        values[0::3] = payments[ID].to_list()
+        values[1::3] = payments[TIME].to_list()
+        values[2::3] = payments[CELLS].to_list()
+        self._insert("kind, id, time, body", f"({_PAYMENT}, ?, ?, ?)", values)
 
-    @property
-    def state_schema(self) -> StateSchema | None:
-        text = self._fact("schema")
-        if text is None:
-            return None
-        stored = msgspec.json.decode(text)
-        if "roles" in stored:
-            stored["schema"] = schema_from_format_1(stored["roles"])
-        return msgspec.convert(stored, StateSchema)
+    def events_after(self, position: int) -> dict[int, Event]:
+        query = "select sequence, kind, id, time, body from events where sequence > ? order by 1"
+        events: dict[int, Event] = {}
+        for sequence, kind, payment_id, time, body in self._rows(query, position):
+            if kind == _PAYMENT:
+                events[sequence] = Payment(sequence, payment_id, time, _decode_cells(body))
+            else:
+                events[sequence] = msgspec.json.decode(body, type=_KIND_OF_NUMBER[kind])
+        return events
 
-    @state_schema.setter
-    def state_schema(self, state_schema: StateSchema) -> None:
-        text = msgspec.json.encode(state_schema).decode()
-        self.db.execute("replace into facts values ('schema', ?)", [text])
+    def first(self, kind: type[Kind]) -> Kind | None:
+        events = self._events(kind, "payment is null order by sequence limit 1")
+        return next(iter(events.values()), None)
 
-    def value(self, query: str, *parameters: Any) -> Any:
-        return next(iter(self.db.execute(query, parameters).fetchone() or [None]))
+    def latest(self, kind: type[Kind]) -> dict[int, Kind]:
+        return self._events(kind, "payment is null order by sequence desc limit 1")
 
-    def find(self, ids: Sequence[str]) -> dict[str, Row]:
-        query = f"select * from payments where id in ({','.join('?' * len(ids))})"
-        return {row[1]: Row(*row) for row in self.db.execute(query, ids)}
+    def about(self, kind: type[Kind], first: int, last: int) -> dict[int, Kind]:
+        return self._events(kind, "payment between ? and ?", first, last)
 
-    def put(self, rows: Sequence[Row]) -> None:
-        self.write_many("replace into payments values {}", [*chain(*rows)], len(TYPES))
+    def payments_by_id(self, ids: Sequence[str]) -> dict[str, Payment]:
+        return {payment.id: payment for payment in self._payments_by("id", ids)}
 
-    def write_many(self, statement: str, values: Sequence[Any], width: int) -> None:
-        """For rows of this many values. One statement for many is quicker than one for each."""
-        for part in batches(len(values), _ROWS_A_STATEMENT * width):
-            some = values[part]
-            places = ",".join([f"({','.join('?' * width)})"] * (len(some) // width))
-            self.db.execute(statement.format(places), some)
+    def payments_by_sequence(self, sequences: Sequence[int]) -> list[Payment]:
+        return self._payments_by("sequence", sequences)
 
-    def latest_times(self, count: int) -> list[int]:
-        """In rising order, of the last payments that were served and the newest of the history."""
-        served = (
-            "select row, time from payments where decision is not null order by row desc limit :n"
-        )
-        newest = "select row, time from payments where time <= :end order by time desc limit :n"
-        query = f"select time from (select * from ({served}) union select * from ({newest}))"
-        found = self.db.execute(query, {"n": count, "end": self.history_end})
-        return sorted(time for (time,) in found)[-count:]
-
-    @property
-    def history_end(self) -> int | None:
-        end = self._fact("history_end")
-        return None if end is None else int(end)
-
-    def note_history_until(self, time: int) -> None:
-        end = max(time, self.history_end or time)
-        self.db.execute("replace into facts values ('history_end', ?)", [str(end)])
-
-    def frames(
-        self, columns: Sequence[str], where: str, *parameters: int
-    ) -> Iterator[pl.DataFrame]:
-        """The chosen payments, a part at a time. There is always one frame."""
-        query = f"select {', '.join(columns)} from payments where {where}"
-        with closing(self.db.execute(query, parameters)) as cursor:
-            while True:
-                rows = cursor.fetchmany(_CHUNK)
-                lists = list(zip(*rows, strict=True)) or [()] * len(columns)
-                pairs = zip(columns, lists, strict=True)
-                yield pl.DataFrame([pl.Series(name, cells, TYPES[name]) for name, cells in pairs])
-                if len(rows) < _CHUNK:
-                    return
-
-    def recall(self, forms: dict[str, Column], since: int, after: int) -> Iterator[pl.DataFrame]:
-        """In order of time from `since`, the rows after this one, with some of their `cells`.
-
-        SQLite joins them into JSON Lines, which is quicker than fetching each.
+    def latest_served(self, count: int) -> list[Payment]:
+        query = f"""
+            select paid.sequence, paid.id, paid.time, paid.body
+            from events as decided cross join events as paid on paid.sequence = decided.payment
+            where decided.id is null and decided.kind = {KINDS[Decision]}
+            order by decided.payment desc limit ?
         """
-        numbers = {name: TYPES[name] for name in ("row", "time", "label", "reported")}
-        line = "".join(f"'\"{name}\":' || coalesce({name}, 'null') || ',' || " for name in numbers)
-        line = f"'{{' || {line} '\"cells\":' || cells || '}}'"
-        lines = f"select cast(group_concat({line}, char(10)) as blob)"
-        where = (
-            "+time >= ? and +time < ? and row > ?"
-            if after
-            else "time >= ? and time < ? and +row > ?"
-        )
-        edge = f"select time from payments where time > ? order by time limit 1 offset {_CHUNK}"
-        while since < NEVER:
-            until = NEVER if after or (found := self.value(edge, since)) is None else found
-            if text := self.value(f"{lines} from payments where {where}", since, until, after):
-                yield pl.read_ndjson(text, schema=numbers | {"cells": _struct(forms)}).sort("time")
-            since = until
+        return self._payments(query, count)
 
-    def _fact(self, name: str) -> Any:
-        return self.value("select value from facts where name = ?", name)
+    def latest_times(self, count: int, after: int) -> list[int]:
+        query = f"""
+            select time from events where sequence > ? and kind = {_PAYMENT}
+            order by sequence desc limit ?
+        """
+        return [time for (time,) in reversed(self._rows(query, after, count))]
+
+    def last_time(self, until: int) -> int | None:
+        query = "select time from events where time <= ? order by time desc limit 1"
+        time: int | None = self._value(query, until)
+        return time
+
+    def payment_frames(
+        self, columns: Mapping[str, Column], since: int, until: int, *, with_ids: bool = False
+    ) -> Iterator[pl.DataFrame]:
+        # SQLite joins each column into one text, which is far quicker than fetching the rows.
+        query = f"""
+            select
+                json_group_array(sequence),
+                json_group_array(time),
+                {"json_group_array(id)" if with_ids else "null"},
+                cast(group_concat(cells, char(10)) as blob)
+            from (
+                select
+                    sequence,
+                    time,
+                    {"id" if with_ids else "null"},
+                    {_LATEST_CELLS if columns else "null"} as cells
+                from events as paid
+                where time between :since and :until and (time > :since or sequence > :after)
+                order by time, sequence limit {_PAYMENTS_IN_FRAME}
+            )
+        """
+        types = {name: _CELL_TYPES.get(form.kind, pl.String) for name, form in columns.items()}
+        span = {"since": since, "until": until, "after": 0}
+        while True:
+            sequences, times, ids, lines = self.connection.execute(query, span).fetchall()[0]
+            cells = pl.read_ndjson(lines, schema=types) if lines else pl.DataFrame(schema=types)
+            series = [_series(SEQUENCE, sequences, pl.Int64), _series(TIME, times, pl.Int64)]
+            if with_ids:
+                series.append(_series(ID, ids, pl.String))
+            frame = pl.DataFrame([*series, *cells]).sort(TIME, SEQUENCE)
+            yield frame
+            if len(frame) < _PAYMENTS_IN_FRAME:
+                return
+            span |= {"since": frame[TIME][-1], "after": frame[SEQUENCE][-1]}
+
+    def lacking(self, names: Sequence[str], since: int, until: int) -> list[int]:
+        # Within a JSON string every quotation mark is escaped, so only a key matches.
+        keys = [_encode(name).decode() + ":" for name in names]
+        lacking: list[tuple[int, int]] = []
+        for part in batches(len(keys), _COLUMNS_IN_STATEMENT):
+            has_all = " and ".join("instr(cells, ?)" for _ in keys[part])
+            query = f"""
+                select time, sequence from (
+                    select time, sequence, {_LATEST_CELLS} as cells
+                    from events as paid where time between ? and ?
+                )
+                where not ({has_all})
+            """
+            lacking += self._rows(query, since, until, *keys[part])
+        return [sequence for _, sequence in sorted(set(lacking))]
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[None]:
+        with translating_errors(self._path), self.connection:
+            self.connection.execute(begin)
+            yield
+
+    def _insert(self, columns: str, row: str, values: list[Any]) -> None:
+        """Insert many rows with each statement. `row` has a question mark for each value."""
+        width = row.count("?")
+        for part in batches(len(values), _ROWS_IN_STATEMENT * width):
+            parameters = values[part]
+            rows = ",".join([row] * (len(parameters) // width))
+            try:
+                self.connection.execute(f"insert into events ({columns}) values {rows}", parameters)
+            except sqlite3.IntegrityError:
+                raise IdTakenError(str(self._path), "two payments have one id") from None
+
+    def _events(self, kind: type[Kind], condition: str, *parameters: int) -> dict[int, Kind]:
+        query = f"""
+            select json_group_array(sequence), group_concat(body, char(10)) from (
+                select sequence, body from events indexed by events_by_payment
+                where id is null and kind = {KINDS[kind]} and {condition}
+            )
+        """
+        ((sequences, lines),) = self._rows(query, *parameters)
+        events = msgspec.json.Decoder(kind).decode_lines(lines or "")
+        return dict(zip(msgspec.json.decode(sequences), events, strict=True))
+
+    def _payments_by(self, column: str, wanted: Sequence[str | int]) -> list[Payment]:
+        query = f"""
+            select paid.sequence, paid.id, paid.time, {_LATEST_CELLS}
+            from json_each(?) as wanted cross join events as paid on paid.{column} = wanted.value
+            where paid.kind = {_PAYMENT}
+        """
+        return self._payments(query, _encode(wanted).decode())
+
+    def _payments(self, query: str, parameter: str | int) -> list[Payment]:
+        return [
+            Payment(sequence, payment_id, time, _decode_cells(cells))
+            for sequence, payment_id, time, cells in self._rows(query, parameter)
+        ]
+
+    def _rows(self, query: str, *parameters: str | int) -> list[Any]:
+        return self.connection.execute(query, parameters).fetchall()
+
+    def _value(self, query: str, *parameters: int) -> Any:
+        rows = self._rows(query, *parameters)
+        return rows[0][0] if rows else None
 
 
-def unpacked(cells: pl.Series, forms: dict[str, Column]) -> pl.DataFrame:
-    """Some of the stored columns."""
-    return cells.str.json_decode(_struct(forms)).struct.unnest()
+def connect(database: Path | str) -> sqlite3.Connection:
+    """Connect to a file or a URI, with no transaction but those that are asked for."""
+    return sqlite3.connect(
+        database,
+        uri=isinstance(database, str),
+        isolation_level=None,
+        check_same_thread=False,
+        cached_statements=2 * _ROWS_IN_STATEMENT,
+    )
 
 
-def _struct(forms: dict[str, Column]) -> pl.Struct:
-    return pl.Struct({name: _CELL_TYPES.get(form.kind, pl.String) for name, form in forms.items()})
+@contextmanager
+def translating_errors(path: Path) -> Iterator[None]:
+    """Turn SQLite's errors, and those of a damaged event, into `StoreError`."""
+    try:
+        yield
+    except (sqlite3.Error, msgspec.DecodeError) as error:
+        raise StoreError(str(path), str(error)) from None
+
+
+def _series(name: str, json_array: str, dtype: type[pl.DataType]) -> pl.Series:
+    return pl.Series(name, msgspec.json.decode(json_array), dtype)

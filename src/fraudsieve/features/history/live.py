@@ -1,175 +1,215 @@
 """The look-back in memory, from which a model's features are computed as payments come."""
 
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fraudsieve.arrays import Codes, Floats, Ints
-from fraudsieve.durations import DAY, NEVER
+from fraudsieve.durations import NEVER
 from fraudsieve.features.families import FAMILIES, Needs
 from fraudsieve.features.history import live_index
-from fraudsieve.features.history.interface import FraudFilter, Histories, Series
-from fraudsieve.features.history.live_index import NOBODY, Arrivals, LiveIndex
+from fraudsieve.features.history.interface import FraudFilter, Histories, HistoryOf, Series
+from fraudsieve.features.history.live_index import Arrivals, LiveIndex
 from fraudsieve.features.history.timeline import Frauds, Timeline
 from fraudsieve.features.plan import Plan
 from fraudsieve.kernels import in_parallel
-from fraudsieve.payments.entities import entity_keys, value_keys
+from fraudsieve.payments.batch import Numbers
+from fraudsieve.payments.entities import NOBODY, entity_keys, value_keys
 from fraudsieve.schema.roles import Entity, Schema
-
-LATENESS = 14 * DAY
-"""How much more than the look-back is kept, for payments that come late."""
 
 _WORTH_THREADS = 5000  # payments
 
 
-@dataclass
+@dataclass(frozen=True)
 class LiveBatch:
-    """`Payments` in plain lists, which for a few rows are far quicker than a frame."""
+    """A `Batch` in plain lists or arrays, which for a few rows are far quicker than a frame."""
 
-    row: Ints
-    """Their numbers in the store."""
     time: Ints
-    known_at: Ints
-    amount: Floats
-    values: dict[str, Any]
-    """The columns as the model reads them."""
-    names: dict[str, Sequence[Any]]
-    """The columns that make entities, with ids as tokens."""
+    columns: Mapping[str, Any]
+    """The columns as the model reads them, with None for a blank."""
+    amount_column: str | None = None
 
     def __len__(self) -> int:
         return len(self.time)
 
+    @property
+    def amount(self) -> Floats:
+        return self.numbers(self.amount_column)
+
     def numbers(self, name: str | None) -> Floats:
-        return np.asarray(self.values[name] if name else [None] * len(self), np.float64)
+        if name is None:
+            return np.full(len(self), np.nan)
+        return np.asarray(self.columns[name], np.float64)
 
     def encode(self, name: str, codes: dict[str, float], other: float) -> Floats:
-        return np.array([np.nan if v is None else codes.get(v, other) for v in self.values[name]])
+        column = self.columns[name]
+        return np.array([np.nan if value is None else codes.get(value, other) for value in column])
+
+
+class Entries(NamedTuple):
+    """Some payments as the indexes know them."""
+
+    keys: dict[Entity, Ints]
+    arrivals: Arrivals
 
 
 class LiveHistory:
-    """`clock` tells the time around which payments are now arriving."""
+    """The recent payments of each entity that a plan's features look at.
 
-    def __init__(self, plan: Plan, schema: Schema, clock: Callable[[], int]) -> None:
-        self.plan, self.schema, self.clock = plan, schema, clock
+    When an index is full, it drops the payments from before the time that `keep_from` gives.
+    """
+
+    def __init__(self, plan: Plan, schema: Schema, keep_from: Callable[[], int]) -> None:
+        self.schema = schema
         self.look_back = plan.look_back(schema.delay)
-        self._lock = threading.Lock()
-        self.complete_from = -NEVER
-        """Earlier payments may have been dropped."""
-        wanted: dict[Entity, list[Series]] = {}
-        for group in plan.groups:
-            family = FAMILIES[group.family]
-            wanted.setdefault(group.entity, []).extend(filter(None, [family.series]))
-            if Needs.PAYER in family.needs and schema.payer:
-                wanted.setdefault(schema.payer, []).extend(family.payer_series)
-        self.parts = sorted({name for entity in wanted for name in entity})
-
-        # Where each series stands among the totals of each entity's shelf.
-        self.axes: dict[Entity, dict[Series, slice]] = {entity: {} for entity in wanted}
-        self.indexes: dict[Entity, LiveIndex] = {}
-        none = np.empty(0, np.int64)
-        nothing = LiveBatch(none, none, none, np.empty(0), dict.fromkeys(schema.columns, ()), {})
-        for entity, axes in self.axes.items():
-            count = 0
-            for series in dict.fromkeys(wanted[entity]):
-                axes[series] = slice(count, count + len(series(nothing, schema)))
-                count = axes[series].stop
-            self.indexes[entity] = LiveIndex.empty(count)
+        self._keep_from = keep_from
+        self._slices = {
+            entity: _slices_of(series, schema)
+            for entity, series in _series_by_entity(plan, schema).items()
+        }
+        self._series = {series for slices in self._slices.values() for series in slices}
+        self._dropped_before = dict.fromkeys(self._slices, -NEVER)
+        self.entity_columns = sorted({name for entity in self._slices for name in entity})
+        self.indexes = {
+            entity: LiveIndex.empty(max((part.stop for part in slices.values()), default=0))
+            for entity, slices in self._slices.items()
+        }
 
     @property
-    def wanted_from(self) -> int:
-        return self.clock() - self.look_back - LATENESS
+    def complete_from(self) -> int:
+        """The time from which no payment has been dropped."""
+        return max(self._dropped_before.values(), default=-NEVER)
 
-    def repack(self, entity: Entity, since: int, coming: int = 0) -> None:
-        """Drop an entity's payments from before `since`, and make room for more."""
-        self.indexes[entity], has_expired = self.indexes[entity].repacked(since, coming)
-        if has_expired:
-            with self._lock:
-                self.complete_from = max(self.complete_from, since)
-
-    def keyed(self, batch: LiveBatch) -> "Keyed":
-        return Keyed(self, batch)
-
-
-class Keyed:
-    """A batch with its entities' keys, and what a memory can do with it."""
-
-    def __init__(self, memory: LiveHistory, batch: LiveBatch) -> None:
-        self.memory, self.batch = memory, batch
-        hashes = {name: value_keys(batch.names[name]) for name in memory.parts}
-        self.keys = {
-            entity: entity_keys(entity, memory.schema, hashes.__getitem__)
-            for entity in memory.indexes
+    def entries(
+        self, number: Ints, time: Ints, known_at: Ints, columns: Mapping[str, Sequence[Any]]
+    ) -> Entries:
+        """Work out the keys of payments from their `entity_columns`. Each has its own `number`."""
+        column_keys = {name: value_keys(columns[name]) for name in self.entity_columns}
+        keys = {
+            entity: entity_keys(entity, self.schema, column_keys.__getitem__)
+            for entity in self.indexes
         }
-        payer = self.keys.get(memory.schema.payer or (), batch.row)
-        self.arrivals = Arrivals(batch.row.astype(np.int32), batch.time, batch.known_at, payer)
+        payer = keys.get(self.schema.payer or (), number)
+        # A number only tells apart an entity's payments with one time, so it may wrap around.
+        return Entries(keys, Arrivals(number.astype(np.int32), time, known_at, payer))
 
-    def add(self) -> None:
-        memory = self.memory
-        wanted = {series for axes in memory.axes.values() for series in axes}
-        computed = {series: series(self.batch, memory.schema) for series in wanted}
+    def add(self, entries: Entries, numbers: Numbers) -> None:
+        """Put payments into the indexes, each at its place in time."""
+        computed = {series: series(numbers, self.schema) for series in self._series}
 
-        def put(entity: Entity) -> None:
-            keys = self.keys[entity]
-            axes = [axis for series in memory.axes[entity] for axis in computed[series]]
-            values = np.array(axes).reshape(len(axes), len(keys))
-            order = keys.argsort(kind="stable")  # many payments then fill one stretch at a time
-            while True:
-                done = live_index.insert(memory.indexes[entity], keys, self.arrivals, values, order)
-                if not len(order := order[done:]):
-                    break
-                # No payment of this batch may lose its history while it is being scored.
-                since = min(memory.wanted_from, int(self.batch.time.min()) - memory.look_back)
-                memory.repack(entity, since, coming=len(order))
+        def add_to_index(entity: Entity) -> None:
+            values = [array for series in self._slices[entity] for array in computed[series]]
+            self._insert(entity, entries, values)
 
-        in_parallel(put, self.keys, threads=len(self.batch) >= _WORTH_THREADS)
+        is_large = len(entries.arrivals.time) >= _WORTH_THREADS
+        in_parallel(add_to_index, self.indexes, threads=is_large)
 
-    def remove(self) -> None:
-        for entity, keys in self.keys.items():
-            live_index.remove(self.memory.indexes[entity], keys, self.arrivals)
+    def remove(self, entries: Entries) -> None:
+        """Take payments out again. Those that are not here are passed over."""
+        for entity, keys in entries.keys.items():
+            live_index.remove(self.indexes[entity], keys, entries.arrivals)
 
-    def relabel(self) -> None:
-        for entity, keys in self.keys.items():
-            live_index.relabel(self.memory.indexes[entity], keys, self.arrivals)
+    def relabel(self, entries: Entries) -> None:
+        """Change when payments are known as frauds."""
+        for entity, keys in entries.keys.items():
+            live_index.relabel(self.indexes[entity], keys, entries.arrivals)
 
-    def history(self, entity: Entity) -> Histories:
-        """Get the past of the batch, once it has been added."""
-        return _histories(self.memory, entity, self.keys[entity], *self.arrivals[:2])
+    def past_of(self, entries: Entries) -> HistoryOf:
+        """Get the past of payments that have been added."""
+        arrivals = entries.arrivals
 
+        def history(entity: Entity) -> Histories:
+            return self.histories(entity, entries.keys[entity], arrivals.row, arrivals.time)
 
-def _histories(
-    memory: LiveHistory, entity: Entity, keys: Ints, rows: Codes, times: Ints
-) -> Histories:
-    timeline = memory.indexes[entity].timeline(keys, rows, times)
-    return Histories([_IndexedHistory(memory, entity, timeline)], (keys == NOBODY).nonzero()[0])
+        return history
+
+    def histories(self, entity: Entity, keys: Ints, numbers: Codes, times: Ints) -> Histories:
+        """Get one entity's past for the payments with these keys, numbers and times."""
+        timeline = self.indexes[entity].timeline(keys, numbers, times)
+        history = _IndexedHistory(self, self.indexes[entity], self._slices[entity], timeline)
+        return Histories([history], (keys == NOBODY).nonzero()[0])
+
+    def compact(self, since: int) -> None:
+        """Drop the payments from before this time, and make room in every index."""
+        for entity in self.indexes:
+            self._repack(entity, since, coming=0)
+
+    def _insert(self, entity: Entity, entries: Entries, values: list[Floats]) -> None:
+        keys = entries.keys[entity]
+        matrix = np.array(values).reshape(len(values), len(keys))
+        waiting = keys.argsort(kind="stable")  # many payments then fill one stretch at a time
+        while True:
+            done = live_index.insert(self.indexes[entity], keys, entries.arrivals, matrix, waiting)
+            if done == len(waiting):
+                return
+            waiting = waiting[done:]
+            # No payment of this batch may lose its history while it is being scored.
+            needed_from = int(entries.arrivals.time.min()) - self.look_back
+            self._repack(entity, min(self._keep_from(), needed_from), coming=len(waiting))
+
+    def _repack(self, entity: Entity, since: int, coming: int) -> None:
+        self.indexes[entity], has_dropped = self.indexes[entity].repacked(since, coming)
+        if has_dropped:
+            self._dropped_before[entity] = max(self._dropped_before[entity], since)
 
 
 class _IndexedHistory:
-    """A `History` that stands ready on a shelf."""
+    """A `History` whose totals and chain of frauds stand ready in an index."""
 
-    def __init__(self, memory: LiveHistory, entity: Entity, timeline: Timeline) -> None:
-        self.memory, self.entity, self.timeline = memory, entity, timeline
-        self.index, self.delay = memory.indexes[entity], memory.schema.delay
+    def __init__(
+        self, live: LiveHistory, index: LiveIndex, slices: dict[Series, slice], timeline: Timeline
+    ) -> None:
+        self._live = live
+        self._index = index
+        self._slices = slices
+        self.timeline = timeline
+        self.delay = live.schema.delay
 
     @property
     def frauds(self) -> Frauds:
-        return self.index.frauds
+        return self._index.frauds
 
     @property
     def payers(self) -> Ints:
-        return self.index.payer
+        return self._index.payer
 
     def totals(self, series: Series) -> Ints:
-        return self.index.totals[self.memory.axes[self.entity][series]]
+        return self._index.totals[self._slices[series]]
 
     def excuse(self, fraud_filter: FraudFilter, window: int) -> None:
-        own, payer = self.index, self.memory.schema.payer
-        found = live_index.frauds_in_reach(self.timeline, own.before, self.delay, window)
-        if payer and len(found):
-            found = np.unique(found) if len(self.timeline.asked) > 1 else found
-            payers = _histories(
-                self.memory, payer, own.payer[found], own.row[found], own.time[found]
-            )
-            own.excused[found] = fraud_filter(payers, len(found), window)
+        index = self._index
+        payer = self._live.schema.payer
+        frauds = live_index.frauds_in_reach(self.timeline, index.before, self.delay, window)
+        if not payer or len(frauds) == 0:
+            return
+        frauds = np.unique(frauds)
+        payers = self._live.histories(
+            payer, index.payer[frauds], index.row[frauds], index.time[frauds]
+        )
+        index.excused[frauds] = fraud_filter(payers, len(frauds), window)
+
+
+def _series_by_entity(plan: Plan, schema: Schema) -> dict[Entity, list[Series]]:
+    """List the entities that need an index, each with the series to keep running totals of."""
+    wanted: dict[Entity, list[Series]] = {}
+    for group in plan.groups:
+        family = FAMILIES[group.family]
+        wanted.setdefault(group.entity, [])
+        if family.series:
+            wanted[group.entity].append(family.series)
+        if Needs.PAYER in family.needs and schema.payer:
+            wanted.setdefault(schema.payer, []).extend(family.payer_series)
+    return wanted
+
+
+def _slices_of(wanted: list[Series], schema: Schema) -> dict[Series, slice]:
+    """Give each series its place among an index's running totals."""
+    no_payments = LiveBatch(np.empty(0, np.int64), dict.fromkeys(schema.columns, ()))
+    slices = {}
+    start = 0
+    for series in dict.fromkeys(wanted):
+        slices[series] = slice(start, start + len(series(no_payments, schema)))
+        start = slices[series].stop
+    return slices
