@@ -85,3 +85,14 @@ def start(detector, past, tmp_path):
     for server in servers:
         if server.process.returncode is None:
             server.kill()
+
+
+@pytest.fixture(scope="session")
+def small():
+    """A log of 3,000 payments over 60 days, of which the first 2,500 are the past."""
+    return fraudsieve.simulate(3000, days=60, seed=2)
+
+
+@pytest.fixture(scope="session")
+def small_detector(small):
+    return fraudsieve.Detector(label_delay="2d").fit(small[:2500])

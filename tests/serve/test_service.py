@@ -5,17 +5,13 @@ from datetime import timedelta
 
 import polars as pl
 import pytest
+from serve.helpers import assert_same
 
 import fraudsieve
 from fraudsieve import Detector, InputError, Service
 from fraudsieve.models.methods import METHODS
 
 CARD = "4111111111111111"
-
-
-def assert_same(answers, scores):
-    assert [a["score"] for a in answers] == pytest.approx(scores["score"].to_list(), abs=1e-9)
-    assert [(a["decision"], a["reasons"]) for a in answers] == scores["decision", "reasons"].rows()
 
 
 def replay(service, payments, size=200):
@@ -93,6 +89,15 @@ def test_a_bad_request_names_the_field_and_changes_nothing(service, requests, st
         service.score([requests[0], requests[1] | {"card_id": CARD} | change])
     assert "1111" not in str(error.value)
     assert fraudsieve.export(state)["fraudsieve_score"].count() == 0
+
+
+def test_a_known_date_format_is_never_turned_round(small, state):
+    past = small[:2500].with_columns(pl.col("time").dt.to_string("%d/%m/%Y %H:%M:%S"))
+    payment = small.row(2500, named=True)
+    with Service(Detector().fit(past), state, history=past) as service:
+        with pytest.raises(InputError, match="'time' is not a time"):
+            service.score(payment | {"time": "02/20/2025 10:00:00"})
+        assert service.score(payment | {"time": "20/02/2025 10:00:00"})
 
 
 def test_a_wrong_date_that_is_not_refused_moves_nothing(service, later, requests, scores):
