@@ -60,7 +60,7 @@ def join_periods(drafts: list[Path], finish: Finish, folder: Path) -> Path:
 def _as_input(
     files: RemoteFiles, tables: list[Table], period: Period, keep: Sequence[str] = ()
 ) -> scoring.Input:
-    """Read a period's tables with their look-back, and pick the input's rows that fall within it."""
+    """Read the tables of a period and its look-back, and pick the input rows within it."""
     log, places = files.read_log(tables)
     assert log.time is not None
     is_in_period = log.time[places] >= period.start

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from fraudsieve.errors import InputError
+from fraudsieve.io.tables import Table
 from fraudsieve.payments.exchange_rates import SIGNS
 from fraudsieve.schema.exports import key_fingerprints
 from fraudsieve.schema.meanings import Meaning
@@ -108,6 +109,16 @@ DERIVATIONS = {
 def derive(derivation: Derivation, cells: list[Any]) -> Any:
     """Compute one payment's derived cell from its sources' parsed cells."""
     return None if None in cells else DERIVATIONS[derivation.kind].rule(*cells)
+
+
+def can_supply(table: Table, name: str, derivation: Derivation | None) -> bool:
+    """Tell whether a table has the column, or sources from which it can still be derived."""
+    if name in table.frame:
+        return True
+    if derivation is None or not all(source in table.frame for source in derivation.sources):
+        return False
+    is_hashed = [bool(key_fingerprints(table.frame[source])) for source in derivation.sources]
+    return not any(is_hashed) or (derivation.kind == "differs" and all(is_hashed))
 
 
 def parsed_column(frame: pl.DataFrame, name: str, schema: Schema) -> pl.Series:

@@ -8,8 +8,7 @@ import polars as pl
 
 from fraudsieve.io import cells
 from fraudsieve.io.tables import Table, located
-from fraudsieve.payments.derivations import DERIVATIONS, currency_in_amount
-from fraudsieve.schema.exports import key_fingerprints
+from fraudsieve.payments.derivations import DERIVATIONS, can_supply, currency_in_amount
 from fraudsieve.schema.left_out import LeftOut
 from fraudsieve.schema.meanings import Meaning
 from fraudsieve.schema.schema import Column, Derivation, Schema
@@ -35,7 +34,7 @@ def with_derived_columns(schema: Schema, tables: Sequence[Table], earlier: Schem
         kind = DERIVATIONS[derivation.kind]
         name = kind.name.format(*derivation.sources)
         is_ignored = any(left_out.get(n) is LeftOut.IGNORED for n in (name, *derivation.sources))
-        if is_ignored or not all(_can_supply(table, name, derivation) for table in tables):
+        if is_ignored or not all(can_supply(table, name, derivation) for table in tables):
             continue
         columns[name] = msgspec.structs.replace(kind.result, derivation=derivation)
         left_out.pop(name, None)
@@ -88,13 +87,3 @@ def _currency(schema: Schema, table: Table) -> list[Derivation]:
     if not any(map(currency_in_amount, sample)):
         return []
     return [Derivation("currency", {schema.amount: Column("text")})]
-
-
-def _can_supply(table: Table, name: str, derivation: Derivation) -> bool:
-    """Tell whether a table has the column, or sources from which it can still be derived."""
-    if name in table.frame:
-        return True
-    if not all(source in table.frame for source in derivation.sources):
-        return False
-    is_hashed = [bool(key_fingerprints(table.frame[source])) for source in derivation.sources]
-    return not any(is_hashed) or (derivation.kind == "differs" and all(is_hashed))

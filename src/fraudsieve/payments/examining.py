@@ -73,7 +73,7 @@ def examine(
         tables = [lookup.add_to(table, time_column) for table in tables]
     header = list(dict.fromkeys(name for table in tables for name in table.frame.columns))
     joins = [lookup.join for lookup in lookups] or (earlier.joins if earlier else [])
-    joined = [name for name in header if any(name.startswith(f"{j.table}.") for j in joins)]
+    joined = [name for name in header if any(join.gives(name) for join in joins)]
 
     def infer() -> tuple[Schema, Choices]:
         return infer_schema(tables, hints, earlier, joined)
@@ -111,7 +111,7 @@ def examine(
 def _labelled_entity(schema: Schema) -> str | None:
     """Find the id that has one label for all its payments, since that stands in its own table."""
     for join in schema.joins:
-        has_the_label = schema.label and schema.label.startswith(f"{join.table}.")
+        has_the_label = schema.label and join.gives(schema.label)
         if has_the_label and join.column in schema.columns and join.valid_from is None:
             return join.column
     return None

@@ -98,7 +98,7 @@ def lookups_for(schema: Schema, join: JoinData | None, keep: Collection[str] = (
     wanted = {*schema.source_columns, *schema.label_columns, schema.status or "", *keep}
     lookups = []
     for known in schema.joins:
-        needed = [name for name in wanted if name.startswith(f"{known.table}.")]
+        needed = [name for name in wanted if known.gives(name)]
         side = _side_for(known, needed, sides)
         if side and needed:
             lookups.append(Lookup(known, side.table, needed))
@@ -139,11 +139,7 @@ def with_joined(tables: Sequence[Table], lookups: Sequence[Lookup], schema: Sche
         for lookup in lookups:
             table = lookup.add_to(table, schema.time)
         for join in schema.joins:
-            needed = [
-                name
-                for name in schema.required_in(table.frame.columns)
-                if name.startswith(f"{join.table}.")
-            ]
+            needed = [name for name in schema.required_in(table.frame.columns) if join.gives(name)]
             if missing := [name for name in needed if name not in table.frame]:
                 cause = f"The model reads {missing[0]!r}, which {table.name} lacks."
                 raise InputError(f"{cause} Give the table {join.table} with ", Option("join"), ".")

@@ -4,7 +4,7 @@ import msgspec
 import polars as pl
 
 from fraudsieve.io.times import TimeColumn
-from fraudsieve.schema.schema import Column, Schema
+from fraudsieve.schema.schema import Schema
 
 OWN_PREFIX = "fraudsieve_"
 """How the columns start that an export has besides the payments' own."""
@@ -33,7 +33,7 @@ def as_exported(schema: Schema, *, has_label_times: bool) -> Schema:
         name = "label_time" if has_label_times else f"{OWN_PREFIX}label_time"
         label_time = TimeColumn((name,), schema.time.unit)
     columns = {
-        name: Column("number", ".") if column.kind == "number" else column
+        name: msgspec.structs.replace(column, format=".") if column.kind == "number" else column
         for name, column in schema.columns.items()
     }
     return msgspec.structs.replace(

@@ -64,6 +64,10 @@ class Join(msgspec.Struct, frozen=True):
     valid_from: TimeColumn | None = None
     """For a table with dated versions, from when each row holds."""
 
+    def gives(self, column: str) -> bool:
+        """Tell whether a column of the payments comes from this table."""
+        return column.startswith(f"{self.table}.")
+
 
 class Schema(msgspec.Struct, kw_only=True):
     """Everything that is needed to read a log the same way again."""
@@ -137,6 +141,13 @@ class Schema(msgspec.Struct, kw_only=True):
     def source_columns(self) -> list[str]:
         """The columns that are read, with those that the derived ones follow from."""
         return list(dict.fromkeys([*self.columns, *self.required_in(())]))
+
+    @property
+    def history_columns(self) -> list[str]:
+        """The columns of earlier payments that features read, besides those of entities."""
+        currency = self.money.column if self.money else None
+        names = (self.amount, currency, self.customer, *(self.place or ()))
+        return [name for name in names if name in self.columns]
 
     def required_in(self, present: Collection[str]) -> list[str]:
         """List the columns that a table or a request needs, given those that it has."""
