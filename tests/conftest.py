@@ -1,3 +1,5 @@
+from typing import NamedTuple
+
 import polars as pl
 import pytest
 from hypothesis import settings
@@ -44,3 +46,33 @@ def command(capfd, tmp_path, monkeypatch):
         return status, *capfd.readouterr()
 
     return call
+
+
+class Shop(NamedTuple):
+    """A raw export in several currencies, with declines, and its disputes and customers."""
+
+    past: pl.DataFrame
+    later: pl.DataFrame
+    disputes: pl.DataFrame
+    join: dict[str, pl.DataFrame]
+
+
+@pytest.fixture(scope="session")
+def shop():
+    export = fraudsieve.simulate_checkout(30_000, seed=1)
+    past = export.payments[:-600]
+    disputes = export.disputes.filter(
+        pl.col("charge").is_in(past["payment_id"].implode()),
+        pl.col("opened_on") <= past["created"].max(),
+    )
+    return Shop(past, export.payments[-600:], disputes, {"customers": export.customers})
+
+
+@pytest.fixture(scope="session")
+def shop_detector(shop):
+    return fraudsieve.Detector().fit(shop.past, labels=shop.disputes, join=shop.join)
+
+
+@pytest.fixture(scope="session")
+def shop_scores(shop, shop_detector):
+    return shop_detector.score(shop.later, history=shop.past, labels=shop.disputes, join=shop.join)

@@ -119,6 +119,18 @@ def test_training_gives_the_same_model_and_the_client_reads_no_payment(dask, com
     assert Path("there/model.json").read_text() == Path("here/model.json").read_text()
 
 
+def test_a_raw_export_gives_one_machines_model_and_scores(dask, command, shop, shop_scores):
+    shop.past.write_parquet("past.parquet")
+    shop.later.write_parquet("later.parquet")
+    shop.disputes.write_csv("disputes.csv")
+    shop.join["customers"].write_csv("customers.csv")
+    options = ["--labels", "disputes.csv", "--join", "customers.csv", "--cluster", dask.address]
+    assert command("train", "past.parquet", "-o", "model", *options)[0] == 0
+    line = ["score", "model", "later.parquet", "--history", "past.parquet", "-o", "there.parquet"]
+    assert command(*line, *options)[0] == 0
+    assert pl.read_parquet("there.parquet").equals(shop_scores)
+
+
 @pytest.mark.usefixtures("files")
 @pytest.mark.parametrize(
     ("line", "cause"),

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from fraudsieve.arrays import Flags, Ints, Labels
+from fraudsieve.arrays import Flags, Ints
 from fraudsieve.decisions.decisions import ACTION_NAMES
 from fraudsieve.durations import NEVER, UNITS
 from fraudsieve.errors import InputError
@@ -102,7 +103,7 @@ def _as_log(
     return pl.DataFrame([*first, *cells, *last])
 
 
-def _label_and_status(label: Labels, failed: Flags, schema: Schema) -> list[pl.Series]:
+def _label_and_status(label: NDArray[np.int8], failed: Flags, schema: Schema) -> list[pl.Series]:
     """Write the two, in one column if the model's log had one."""
     status = pl.Series(schema.status or _STATUS, failed).replace_strict(
         {True: _FAILED, False: _SUCCEEDED}
