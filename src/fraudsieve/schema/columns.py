@@ -184,7 +184,9 @@ def _is_measurement(column: RawColumn) -> bool:
 
 
 def _are_short_codes(distinct: pl.Series) -> bool:
-    return distinct.str.contains(r"^[[:alnum:]+<>]{1,3}$").all()
+    """Tell whether values are short, and most of them numbers, such as 0 to 6 and U."""
+    are_short = distinct.str.contains(r"^[[:alnum:]+<>]{1,3}$").all()
+    return are_short and 2 * int(distinct.str.contains(r"^\d+$").sum()) >= len(distinct)
 
 
 def _is_named_identifier(column: pl.Series) -> bool:
