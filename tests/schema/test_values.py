@@ -12,16 +12,20 @@ from fraudsieve.io import times
 from fraudsieve.io.tables import CellError
 from fraudsieve.io.times import TimeColumn
 from fraudsieve.schema import values
+from fraudsieve.schema.normal_forms import FORMATS
 from fraudsieve.schema.schema import Column
 from fraudsieve.schema.values import FieldError
 
 COLUMNS = [
     *(Column(kind) for kind in ("number", "identifier", "category", "text")),
     *(Column("number", mark) for mark in ".,"),
+    *(Column("identifier", form, placeholders=("0", "a")) for form in (None, *FORMATS.values())),
+    *(Column("category", form, not_blank=("na",)) for form in (None, "digest")),
 ]
 AWKWARD = [
     *("4.21E+15", "1e+05", "4111 1111 1111 1111", "007", "7.0", "5411.00", " a ", "NULL", "-"),
     *("1.234", "1,5", "$1,234.50", "Caf\xe9", "\uff21", "-0", "2024-000123", "12-34"),
+    *("A.b+c@Gmail.com", "12 High St.", "::FFFF:1.2.3.4", " NA ", "fs1_abcdefgh"),
 ]
 VALUES = st.one_of(
     st.sampled_from(AWKWARD),
@@ -80,6 +84,11 @@ def test_a_time_in_several_fields(parts, time_format):
     assert times.read_times(pl.DataFrame([row]), time_column).item() == expected
     assert values.moment(time_column, parts) == expected
     assert values.moment(time_column, [*parts[:-1], None]) is None
+
+
+@pytest.mark.parametrize("form", FORMATS.values())
+def test_a_token_has_no_normal_form(form):
+    assert values.reader(Column("identifier", form))("fs1_abcdefgh") == "fs1_abcdefgh"
 
 
 def test_numpys_values_read_as_pythons():
