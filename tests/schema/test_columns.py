@@ -37,7 +37,12 @@ def inferred(frame, joined=(), **hints):
         ("x", "411111******" + DIGITS, "identifier", Meaning.CARD),
         ("x", "+44 7700 90" + DIGITS, "identifier", Meaning.PHONE),
         ("Telefon", "0301234" + DIGITS, "identifier", Meaning.PHONE),
-        ("x", "123.456.7" + DIGITS.str.head(2) + "-" + DIGITS.str.tail(2), "identifier", Meaning.TAX_NUMBER),
+        (
+            "x",
+            "123.456.7" + DIGITS.str.head(2) + "-" + DIGITS.str.tail(2),
+            "identifier",
+            Meaning.TAX_NUMBER,
+        ),
         ("x", "Calle Mayor " + DIGITS, "identifier", Meaning.STREET_ADDRESS),
         ("x", "Hauptstraße " + DIGITS, "identifier", Meaning.STREET_ADDRESS),
         ("PLZ", 10_000 + CARD, "identifier", Meaning.POSTCODE),
@@ -49,9 +54,14 @@ def inferred(frame, joined=(), **hints):
         ("fs", cycle("CA", "TX", "NY", "DE"), "category", None),
         ("phone", ROW % 2, "number", None),
         ("addr1", CARD, "number", None),
-        ("x", pl.when(ROW == 77).then(pl.lit("U")).otherwise((ROW % 7).cast(str)), "category", None),
+        (
+            "x",
+            pl.when(ROW == 77).then(pl.lit("U")).otherwise((ROW % 7).cast(str)),
+            "category",
+            None,
+        ),
     ],
-)  # fmt: skip
+)
 def test_kinds_and_meanings(past, name, values, kind, meaning):
     column = inferred(past.with_columns(values.alias(name))).columns[name]
     assert (column.kind, column.meaning) == (kind, meaning)

@@ -6,8 +6,16 @@ from fraudsieve.schema import names, vocabulary
 @pytest.mark.parametrize(
     ("entry", "fitting", "others"),
     [
-        ("label", "isFradulent es_fraude Betrug customers.is_fraud", "daily_chargeback_avg isFlaggedFraud"),
-        ("time", "creationdate fecha_de_compra Zahlungsdatum créé_le", "bookingdate customers.created"),
+        (
+            "label",
+            "isFradulent es_fraude Betrug customers.is_fraud",
+            "daily_chargeback_avg isFlaggedFraud",
+        ),
+        (
+            "time",
+            "creationdate fecha_de_compra Zahlungsdatum créé_le",
+            "bookingdate customers.created",
+        ),
         ("amount", "TransactionAmt Betrag valor_da_compra montant", "amount_refunded amount_fee"),
         ("payment_id", "txid id_transacao Bestellnummer pspReference", "customers.id card_id"),
         ("card", "cc_num Cartão número_de_tarjeta Kartennummer", "card_type card1 discard"),
@@ -16,7 +24,7 @@ from fraudsieve.schema import names, vocabulary
         ("security_code", "enteredCVV código_de_segurança cryptogramme", "shipping spinner"),
         ("label_time", "reported_at fecha_contracargo", "last_chargeback_date email_confirmed_at"),
     ],
-)  # fmt: skip
+)
 def test_names_in_five_languages(entry, fitting, others):
     assert names.matching(f"{fitting} {others}".split(), entry) == fitting.split()
 
