@@ -65,7 +65,8 @@ def test_no_modules_import_each_other_in_a_cycle():
 @pytest.mark.parametrize(
     ("pattern", "owners"),
     [
-        (r"(?<![\w-])--[a-z]{2}", ("cli", "messages")),
+        # Models of format 1 stored a sentence with a flag, which their migration must recognise.
+        (r"(?<![\w-])--[a-z]{2}", ("cli", "messages", "detector.migrations")),
         (r"\bsqlite3\b|\b(?i:insert into|create table|select .+ from)\b", ("store",)),
     ],
     ids=["the command's flags", "SQL"],
@@ -74,9 +75,19 @@ def test_only_its_owner_speaks_of(pattern, owners):
     speakers = [
         module
         for module, path in MODULES.items()
-        if module.partition(".")[0] not in owners and re.search(pattern, path.read_text("utf-8"))
+        if module not in owners
+        and module.partition(".")[0] not in owners
+        and re.search(pattern, path.read_text("utf-8"))
     ]
     assert speakers == []
+
+
+def test_every_path_on_the_page_exists():
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    paths = re.findall(r"`([\w/]+(?:/|\.py|\.md))`", page)
+    missing = [path for path in paths if not (PACKAGE / path).exists()]
+    assert paths
+    assert [path for path in missing if not (ROOT / path).exists()] == []
 
 
 def test_no_two_public_classes_share_a_name():
