@@ -122,3 +122,12 @@ def test_card_numbers_cannot_be_forced_into_the_model_or_the_output(past):
 def test_a_leak_cannot_be_part_of_an_entity(past):
     with pytest.raises(InputError, match="a copy of the label"):
         fraudsieve.inspect(past.with_columns(x=FRAUD), entity="card_id+x")
+
+
+def test_a_processors_id_and_gross_amount_come_first(past):
+    frame = past.rename({"amount": "Valor bruto", "payment_id": "Payment ID"})
+    frame = frame.with_columns(
+        (pl.col("Valor bruto") * 0.97).alias("Valor líquido"), Reference="o" + ROW.cast(str)
+    )
+    roles = fraudsieve.inspect(frame).roles
+    assert (roles["id"], roles["amount"]) == ("Payment ID", "Valor bruto")

@@ -180,12 +180,12 @@ def _refuse_other_key(table: Table, schema: Schema, payments: Sequence[Table]) -
         keys = cells.text(log[name].unique())
         sharing = [c.name for c in frame if 2 * _count_matches(c, keys) > len(frame)]
         if sharing and len(keys) > 0.9 * len(log):
-            cause = f"{table.name} is keyed by the payments' {name!r}, not by {schema.id!r}. Pass "
+            cause = f"The ids in {table.name} match {name!r}, and not {schema.id!r}. Pass "
             raise InputError(cause, Option("id", name), ".")
         entities += sharing
     if entities and not has_payment_key:
         raise InputError(
-            f"{table.name} is keyed by {entities[0]!r}, which is not the payments' id. "
+            f"The rows of {table.name} name a {entities[0]!r}, and no payment. "
             "Give a table of labels for customers or cards with ",
             Option("join"),
             ".",

@@ -70,6 +70,7 @@ def find_amount(frame: pl.DataFrame, given: str | None) -> str | None:
         loose = names.matching(frame.columns, "loose_amount")
         candidates = [name for name in loose if cells.looks_numeric(frame[name])]
         candidates = names.not_matching(candidates, "afterwards") or candidates
+        candidates = names.matching(candidates, "gross_amount") or candidates
     return only(candidates, "amount", Option("amount")) if candidates else None
 
 
@@ -90,6 +91,7 @@ def find_id(one_file: pl.DataFrame, given: str | None) -> str | None:
         for name, count in distinct.items()
         if count > 0.9 * len(one_file) and not _holds_cards(one_file[name])
     ]
+    candidates = names.not_matching(candidates, "bare_reference") or candidates
     return max(candidates, key=distinct.__getitem__, default=None) or _only_unique_code(one_file)
 
 
