@@ -2,13 +2,12 @@ import polars as pl
 import pytest
 
 from fraudsieve import InputError
-from fraudsieve.io.read import scan_tables
-from fraudsieve.payments.loading import load_log, load_scans
+from fraudsieve.payments.loading import load_log, load_rows
 from fraudsieve.settings import Hints
 
 
 def frame(*rows, schema=("id", "time", "amount", "is_fraud")):
-    return pl.DataFrame(rows, schema, orient="row").with_columns("2025-01-" + pl.col("time"))
+    return pl.DataFrame(rows, schema, orient="row").with_columns(time="2025-01-" + pl.col("time"))
 
 
 def labels_of(data, labels=None):
@@ -23,7 +22,7 @@ def test_a_payment_in_two_files_counts_once_and_the_newer_label_wins():
 
 def test_without_ids_payments_match_by_content_and_repeats_stay():
     one = frame(("a", "01", 5, 0), ("b", "01", 5, 0), ("c", "02", 5, 0)).drop("id")
-    found, places = load_scans(scan_tables([one, one[1:]]), Hints())
+    found, places, _ = load_rows([one, one[1:]], Hints())
     assert len(found.log) == 3
     assert set(places[3:]) <= set(places[:3])
 

@@ -133,6 +133,8 @@ class Inspection(msgspec.Struct, frozen=True):
     currency: str | None = None
     """The code of the currency that every sum is in."""
     joins: list[Join] = []
+    dated_labels: bool = False
+    """Whether a file of labels says when each came."""
 
 
 class Summary(msgspec.Struct, frozen=True, kw_only=True):

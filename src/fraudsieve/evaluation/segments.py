@@ -15,6 +15,7 @@ from fraudsieve.features.row_features import RowFeature
 from fraudsieve.features.table import FeatureTable
 from fraudsieve.io.times import show
 from fraudsieve.payments.log import Log
+from fraudsieve.schema.normal_forms import is_digest
 
 _CATEGORIES = 3
 _VALUES_SHOWN = 8
@@ -110,9 +111,13 @@ def _commonest(
         values = [*category.categories, "(blank)"]
         codes = np.nan_to_num(category.compute(payments), nan=len(values) - 1).astype(np.int64)
         by_count = np.argsort(-np.bincount(codes), kind="stable")
-        shown = [code for code in by_count if values[code]][:_VALUES_SHOWN]
+        shown = [code for code in by_count if _is_readable(values[code])][:_VALUES_SHOWN]
         place_of_code = np.full(len(values), len(shown))
         place_of_code[shown] = range(len(shown))
         places[number] = place_of_code[codes]
         names[category.columns[0]] = [*(str(values[code]) for code in shown), "(all others)"]
     return names, places
+
+
+def _is_readable(value: str | None) -> bool:
+    return value is not None and not is_digest(value)

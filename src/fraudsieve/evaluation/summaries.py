@@ -78,6 +78,7 @@ def inspection(log: BaseLog, loaded: LoadedLog[BaseLog]) -> Inspection:
         failed=int(log.failed.sum()),
         currency=schema.money.currency if schema.money else None,
         joins=schema.joins,
+        dated_labels=schema.dated_chargebacks,
     )
 
 

@@ -18,6 +18,7 @@ from fraudsieve.payments.batch import Batch
 from fraudsieve.payments.entities import NOBODY, EntityCodes
 from fraudsieve.payments.log import Log
 from fraudsieve.schema import names
+from fraudsieve.schema.normal_forms import is_digest
 from fraudsieve.schema.schema import Schema
 
 _LARGEST = 1e30  # well within 32 bits
@@ -147,7 +148,10 @@ def _category(feature: RowFeature, batch: Batch) -> Floats:
 
 def _describe_category(feature: RowFeature) -> Feature:
     def value(code: float) -> str:
-        return feature.categories[int(code)] or "a rare value"
+        category = feature.categories[int(code)]
+        if category is None:
+            return "a rare value"
+        return "a text that is not kept readable" if is_digest(category) else category
 
     (name,) = feature.columns
     return Feature(name, name, f"{name} is {{}}", value)

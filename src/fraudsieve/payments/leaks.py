@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from fraudsieve.arrays import Flags, Ints
-from fraudsieve.durations import DAY, MINUTE
+from fraudsieve.arrays import Flags, Floats, Ints
+from fraudsieve.durations import DAY, HOUR, MINUTE
 from fraudsieve.messages import Message, Option
 from fraudsieve.payments import labels
 from fraudsieve.payments.log import Log
@@ -13,6 +13,7 @@ from fraudsieve.schema.left_out import LeftOut
 
 _SAMPLE = 20_000
 _LEAST_FAILURES = 20
+_OFFSETS_OF_A_ZONE = 4  # in whole minutes: summer and winter, each with a clock's small lag
 _STRONG_AUC = 0.95
 _VALUES_OF_A_COPY = 5  # the most values with which a copy of the label says "genuine"
 _SLACK = 50  # one label in this many may have been corrected after its copy was made
@@ -108,9 +109,17 @@ def _date_leak(log: Log, dates: pl.Series) -> LeftOut | None:
             is_later = age[is_filled & (log.label == label)] < -MINUTE
             if is_later.sum() > 0.1 * len(is_later):
                 return LeftOut.LATER_DATE
-    if is_filled.mean() > 0.5 and np.ptp(age[is_filled]) <= DAY:
+    if is_filled.mean() > 0.5 and _restates_the_time(dates.drop_nulls(), age[is_filled]):
         return LeftOut.ABSOLUTE_TIME
     return None
+
+
+def _restates_the_time(dates: pl.Series, ages: Floats) -> bool:
+    """Tell whether dates are the payments' own times, cut short or in another zone."""
+    if np.ptp(ages) > DAY:
+        return False
+    is_cut_to_hours = bool((dates % HOUR == 0).all())
+    return is_cut_to_hours or len(np.unique(ages // MINUTE)) <= _OFFSETS_OF_A_ZONE
 
 
 def _rises_with_time(log: Log, column: pl.Series) -> bool:

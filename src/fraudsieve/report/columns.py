@@ -34,6 +34,8 @@ def row_counts(inspection: Inspection) -> list[Fact]:
 
 
 def _use(column: ColumnUse, inspection: Inspection) -> str:
+    if column.derived_from and not column.role:
+        return f"derived: {'an input' if column.is_input else 'an entity'} if it gains"
     uses = []
     if column.role:
         uses.append(f"the {column.role}")
@@ -42,10 +44,8 @@ def _use(column: ColumnUse, inspection: Inspection) -> str:
     if column.in_entities:
         uses.append("an entity" if column.name in inspection.entities else "part of an entity")
     if column.feeds:
-        uses.append(f"a source of {len(column.feeds)} derived")
+        uses.append("a source of derived columns")
     text = "; ".join(uses) or _unused(inspection.left_out.get(column.name))
-    if column.derived_from:
-        return f"derived, and kept only if it gains; {text}"
     if column.meaning and not column.role:
         return f"{column.meaning}: {text}"
     return text

@@ -41,6 +41,8 @@ def roles(inspection: Inspection) -> list[Fact]:
         columns["amount"] = f"{columns['amount']} (as {inspection.currency})"
     if columns["label"] is None and inspection.unlabelled < inspection.log.payments:
         columns["label"] = "from the file of labels"
+    if inspection.dated_labels and columns.get("label_time") is None:
+        columns["label_time"] = "from the file of labels"
     facts = [Fact(role.replace("_", " "), column or "none") for role, column in columns.items()]
     if inspection.label_delay_days is not None:
         delay = spell(inspection.label_delay_days * DAY)

@@ -4,6 +4,7 @@ import msgspec
 import polars as pl
 
 from fraudsieve.io.times import TimeColumn
+from fraudsieve.schema import names
 from fraudsieve.schema.schema import Schema
 
 OWN_PREFIX = "fraudsieve_"
@@ -36,6 +37,7 @@ def as_exported(schema: Schema, *, has_label_times: bool) -> Schema:
         name: msgspec.structs.replace(column, format=".") if column.kind == "number" else column
         for name, column in schema.columns.items()
     }
-    return msgspec.structs.replace(
-        schema, label=schema.label or "is_fraud", label_time=label_time, columns=columns
-    )
+    label = schema.label
+    if label is None or names.matches(label, "disputed_for"):  # where a blank would mean genuine
+        label = "is_fraud"
+    return msgspec.structs.replace(schema, label=label, label_time=label_time, columns=columns)

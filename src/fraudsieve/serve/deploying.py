@@ -92,7 +92,7 @@ def record_deployment(
         state_schema=state_schema,
         key_fingerprint=key.fingerprint,
         deployed_at=wall_clock(),
-        stream_time=clock.usual() if clock.times else None,
+        stream_time=clock.usual(),
     )
     store.append([deployment])
 

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fraudsieve.arrays import Flags, Ints
-from fraudsieve.decisions.decisions import ACTION_NAMES
+from fraudsieve.decisions.decisions import ACTION_NAMES, Action
 from fraudsieve.durations import NEVER, UNITS
 from fraudsieve.errors import InputError
 from fraudsieve.io import forks
@@ -80,7 +80,7 @@ def _as_log(
     label, label_time = labels.by_payment(standing, sequences)
     failed = have_failed(store, sequences)
 
-    went_through = decisions[_DECISION_COLUMN].is_in(["allow", "review"]).fill_null(False)
+    went_through = (decisions[_DECISION_COLUMN] != ACTION_NAMES[Action.BLOCK]).fill_null(False)
     is_unreported = (went_through & (payments[TIME] <= settled)).to_numpy()
     is_unreported = is_unreported & (label == labels.UNKNOWN) & ~failed
     label[is_unreported] = labels.GENUINE

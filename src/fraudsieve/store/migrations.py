@@ -25,7 +25,7 @@ from fraudsieve.store.state_schema import StateSchema
 TABLES_OF_FORMAT_1 = ("payments", "facts")
 
 _ROWS_AT_ONCE = 100_000
-_CLOCK_TIMES = 1001
+_CLOCK_TIMES = 1001  # as many as format 1's clock went by
 
 
 def copy_from_format_1(store: SqliteStore) -> None:
