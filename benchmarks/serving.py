@@ -107,7 +107,8 @@ def peer_rate(detector: fraudsieve.Detector, past: pl.DataFrame) -> float:
     """FastAPI around a Booster with as many trees, leaves and features, which are handed to it."""
     import lightgbm
 
-    trees, width = detector.model_.pipeline.fitted.core, detector.summary_.features
+    trees = detector.model_.pipeline.fitted.predictor
+    width = detector.summary_.features
     features = fraudsieve.build_features(past)[-200_000:, 1:].fill_null(0).to_numpy()
     matrix = features[:, np.arange(width) % features.shape[1]]
     size = {"num_leaves": (len(trees.left) // len(trees.roots) + 1) // 2, "learning_rate": 0.05}

@@ -15,6 +15,7 @@ import uvicorn
 
 from fraudsieve.errors import InputError, check_range
 from fraudsieve.messages import Option
+from fraudsieve.serve.connections import HttpConnection
 from fraudsieve.serve.service import Service
 from fraudsieve.serve.web import Web
 
@@ -39,6 +40,7 @@ def serve(model: Path, state: Path, *, host: str, port: int, **history_options: 
         threading.Thread(target=_swap_on_hangup, args=(hung_up, web, model), daemon=True).start()
         config = uvicorn.Config(
             web,
+            http=HttpConnection,
             interface="asgi3",
             lifespan="off",
             ws="none",

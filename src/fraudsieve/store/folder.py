@@ -22,6 +22,7 @@ _WRITER_SETTINGS = """
 pragma journal_mode = wal;
 pragma synchronous = full;
 pragma fullfsync = on;  -- without it, macOS leaves a commit in the drive's cache
+pragma secure_delete = fast;  -- some builds would write every page of a dropped table again
 pragma cache_size = -32000;
 pragma temp_store = memory;
 """

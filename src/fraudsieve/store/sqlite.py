@@ -33,6 +33,11 @@ INDEXES = (
     "create index events_by_payment on events (kind, payment) where id is null",
 )
 
+# Nulls stand in the statement, since Python is slow to bind None.
+_INSERT = "insert into events (kind, payment, id, time, body) values "
+_PAYMENT_ROW = f"({_PAYMENT}, null, ?, ?, ?)"
+_OTHER_ROW = "(?, ?, null, null, ?)"
+
 # The cells of the payment `paid`. The first subquery runs once, and mostly spares the second.
 _SUPPLEMENTS = f"from events where id is null and kind = {KINDS[Supplement]}"
 _LATEST_CELLS = f"""
@@ -91,21 +96,24 @@ class SqliteStore:
         return self._value("select max(sequence) from events") or 0
 
     def append(self, events: Sequence[Event]) -> None:
+        rows = []
         values: list[Any] = []
         for event in events:
             if isinstance(event, Payment):
-                values += (_PAYMENT, None, event.id, event.time, _encode(event.cells).decode())
+                rows.append(_PAYMENT_ROW)
+                values += (event.id, event.time, _encode(event.cells).decode())
             else:
+                rows.append(_OTHER_ROW)
                 payment = getattr(event, "payment", None)
-                values += (KINDS[type(event)], payment, None, None, _encode(event).decode())
-        self._insert("kind, payment, id, time, body", "(?, ?, ?, ?, ?)", values)
+                values += (KINDS[type(event)], payment, _encode(event).decode())
+        self._insert(rows, values)
 
     def append_payments(self, payments: pl.DataFrame) -> None:
         values: list[Any] = [None] * (3 * len(payments))
         values[0::3] = payments[ID].to_list()
         values[1::3] = payments[TIME].to_list()
         values[2::3] = payments[CELLS].to_list()
-        self._insert("kind, id, time, body", f"({_PAYMENT}, ?, ?, ?)", values)
+        self._insert([_PAYMENT_ROW] * len(payments), values)
 
     def events_after(self, position: int) -> dict[int, Event]:
         query = "select sequence, kind, id, time, body from events where sequence > ? order by 1"
@@ -211,14 +219,12 @@ class SqliteStore:
             self.connection.execute(begin)
             yield
 
-    def _insert(self, columns: str, row: str, values: list[Any]) -> None:
-        """Insert many rows with each statement. `row` has a question mark for each value."""
-        width = row.count("?")
-        for part in batches(len(values), _ROWS_IN_STATEMENT * width):
-            parameters = values[part]
-            rows = ",".join([row] * (len(parameters) // width))
+    def _insert(self, rows: list[str], values: list[Any]) -> None:
+        """Insert many rows with each statement. Each row takes three of the values."""
+        for part in batches(len(rows), _ROWS_IN_STATEMENT):
+            statement = _INSERT + ",".join(rows[part])
             try:
-                self.connection.execute(f"insert into events ({columns}) values {rows}", parameters)
+                self.connection.execute(statement, values[3 * part.start : 3 * part.stop])
             except sqlite3.IntegrityError:
                 raise IdTakenError(str(self._path), "two payments have one id") from None
 
