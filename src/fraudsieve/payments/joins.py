@@ -20,7 +20,7 @@ from fraudsieve.payments.side_tables import (
     later_columns,
     read_side_tables,
 )
-from fraudsieve.schema.exports import key_fingerprints
+from fraudsieve.schema.exports import STATE_COLUMN, key_fingerprints
 from fraudsieve.schema.schema import Join, Schema
 from fraudsieve.schema.time_columns import find_time
 from fraudsieve.settings import Hints
@@ -95,13 +95,14 @@ class Lookup:
 def lookups_for(schema: Schema, join: JoinData | None, keep: Collection[str] = ()) -> list[Lookup]:
     """Prepare the given tables for a model's joins, with only the columns to read or keep."""
     sides = read_side_tables(join)
-    wanted = {*schema.source_columns, *schema.label_columns, schema.status or "", *keep}
+    read = {*schema.source_columns, *schema.label_columns, schema.status or ""}
     lookups = []
     for known in schema.joins:
-        needed = [name for name in wanted if known.gives(name)]
-        side = _side_for(known, needed, sides)
-        if side and needed:
-            lookups.append(Lookup(known, side.table, needed))
+        needed = [name for name in read if known.gives(name)]
+        kept = [name for name in keep if known.gives(name)]
+        side = _side_for(known, needed or kept, sides)
+        if side and (needed or kept):
+            lookups.append(Lookup(known, side.table, needed + kept))
     return lookups
 
 
@@ -111,7 +112,9 @@ def find_lookups(
     """Work out how each table joins a new log, and find the log's time if one has versions."""
     if not sides:
         return [], None
-    payments = max((table.frame for table in tables), key=len)
+    frames = [table.frame for table in tables]
+    with_readable_ids = [frame for frame in frames if STATE_COLUMN not in frame]
+    payments = max(with_readable_ids or frames, key=len)
     known = {other.table: other for other in earlier.joins} if earlier else {}
     lookups = []
     for side in sides:

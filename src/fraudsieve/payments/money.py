@@ -6,6 +6,7 @@ import numpy as np
 
 from fraudsieve.arrays import Floats
 from fraudsieve.payments.batch import Columns
+from fraudsieve.payments.log import FrameColumns
 from fraudsieve.schema.schema import Schema
 
 logger = logging.getLogger(__name__)
@@ -20,7 +21,9 @@ def converted_amounts(payments: Columns, schema: Schema) -> Floats:
     if money.column is None:
         return written * money.usual_factor
     factors = payments.encode(money.column, money.factors, other=np.inf)
-    if (is_unknown := factors == np.inf).any():
+    is_unknown = factors == np.inf
+    is_whole_log = isinstance(payments, FrameColumns)  # the service warns once, as it reads
+    if is_whole_log and is_unknown.any():
         logger.warning(
             "%s payments are in a currency for which the model has no rate. Their amounts count "
             "as blank until it is trained again.",

@@ -1,5 +1,6 @@
 """Whether a model can serve from a state, and the event that records that it does."""
 
+import logging
 from collections.abc import Sequence
 
 import msgspec
@@ -22,6 +23,8 @@ from fraudsieve.store.queries import decisions_on, latest_deployment, verdicts_o
 from fraudsieve.store.state_schema import StateSchema
 
 _PAYMENTS_TO_JUDGE_CLIENTS_BY = 1000
+
+logger = logging.getLogger(__name__)
 
 
 def check_clients(
@@ -53,6 +56,18 @@ def check_clients(
         )
 
 
+def check_tables(
+    state_schema: StateSchema, lookups: Sequence[Lookup], serving: Sequence[Lookup]
+) -> None:
+    """Refuse tables that have lost a needed column, which the `serving` ones give to requests."""
+    lost = {name for lookup in serving for name in lookup.columns}
+    lost -= {name for lookup in lookups for name in lookup.columns}
+    for name in state_schema.required:
+        if name in lost:
+            cause = f"The model needs the column {name!r}, which is no longer in "
+            raise InputError(cause, Option("join"), ".")
+
+
 def check_look_back(store: Store, model: Model, state_schema: StateSchema, now: int) -> None:
     """Refuse a model whose look-back the state lacks, as far as no earlier one needed the same."""
     coverage = model.coverage
@@ -68,6 +83,19 @@ def check_look_back(store: Store, model: Model, state_schema: StateSchema, now: 
     needs_labels = coverage.uses_labels and not state_schema.uses_labels
     if needs_labels or coverage.look_back > state_schema.look_back:
         _check_coverage(store, coverage, state_schema.schema.delay, now)
+
+
+def warn_of_spellings(state_schema: StateSchema) -> None:
+    """Log the ids whose spellings the model takes for one, while the state keeps them apart."""
+    for name in state_schema.remembered:
+        column = state_schema.schema.columns[name]
+        stored_format = state_schema.forms[name].format
+        if column.kind == "identifier" and column.format not in (None, stored_format):
+            logger.warning(
+                "The state keeps spellings of %r apart that the model takes for one, so scores may "
+                "differ from those from files. Train on an export, or start a new state.",
+                name,
+            )
 
 
 def accepted(state_schema: StateSchema, model: Model) -> StateSchema:

@@ -27,6 +27,8 @@ class FieldCompleter:
     def __init__(self, state_schema: StateSchema, lookups: Sequence[Lookup]) -> None:
         self._schema = state_schema.schema
         self._lookups = lookups
+        for lookup in lookups:
+            lookup.row_for(None, None)  # indexes the table, so that no request waits for that
         self._needed = frozenset([state_schema.id, *state_schema.needed])
         self._required = frozenset(state_schema.required)
         self._parents = {
@@ -92,8 +94,10 @@ class FieldCompleter:
         required = {*self._needed.difference(self._derivations), *self._schema.required_in(fields)}
         name = min(required - fields.keys())
         for lookup in self._lookups:
-            if lookup.join.gives(name):
+            if name in lookup.columns:
                 return in_field(lookup.join.column, _MISSING)
+            if lookup.join.gives(name):
+                return in_field(name, f"is missing, and the table {lookup.join.table} lacks it.")
         for join in self._schema.joins:
             if join.gives(name):
                 return in_field(name, f"is missing, and the service has no table {join.table}.")

@@ -1,5 +1,6 @@
 """Reading the objects of a request as payments and labels."""
 
+import logging
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -13,6 +14,7 @@ from fraudsieve.payments.tokens import Key
 from fraudsieve.payments.typed_frame import MAX_AMOUNT
 from fraudsieve.schema import values
 from fraudsieve.schema.left_out import LeftOut
+from fraudsieve.schema.schema import Money
 from fraudsieve.schema.values import FieldError
 from fraudsieve.serve.fields import (
     BLANK,
@@ -27,6 +29,8 @@ from fraudsieve.store.events import Cells
 from fraudsieve.store.state_schema import StateSchema
 
 T = TypeVar("T")
+
+logger = logging.getLogger(__name__)
 
 _FOREIGN_TOKEN = "is a token from a service with another key."
 
@@ -63,6 +67,7 @@ class RequestReader:
         self._schema = schema
         self._key = key
         self._id_field = state_schema.id
+        self._has_warned_of_currency = False
         self._completer = FieldCompleter(state_schema, lookups)
         self._parsers = parsers_for(forms)
         self._stored_forms = {
@@ -107,6 +112,8 @@ class RequestReader:
 
         cells = self._in_stored_form(parsed)
         model_values = parsed | parsed_fields(fields, self._model_parsers)
+        if self._schema.money:
+            self._warn_of_currency(self._schema.money, model_values)
         return PostedPayment(payment_id, time, cells, model_values, worked_out)
 
     def _in_stored_form(self, parsed: dict[str, Any]) -> Cells:
@@ -127,6 +134,16 @@ class RequestReader:
                 raise in_field(name, "is not a number. For a payment without one, send null.")
         elif abs(parsed[name]) > MAX_AMOUNT:
             raise in_field(name, f"is beyond the largest amount, {MAX_AMOUNT:,.0f}.")
+
+    def _warn_of_currency(self, money: Money, model_values: dict[str, Any]) -> None:
+        currency = model_values[money.column] if money.column else None
+        if currency is None or currency in money.factors or self._has_warned_of_currency:
+            return
+        self._has_warned_of_currency = True
+        logger.warning(
+            "A payment is in a currency for which the model has no rate. Such amounts count as "
+            "blank until it is trained again. This is logged only once."
+        )
 
     def _label(self, fields: Fields) -> PostedLabel:
         failed = _flag(fields, "failed") if "failed" in fields else None

@@ -102,7 +102,7 @@ class Service:
             self._key = folder.key_of(Path(state), earlier.key_fingerprint if earlier else None)
             state_schema = StateSchema.of(fitted.schema, earlier.state_schema if earlier else None)
             schema = state_schema.schema
-            lookups = lookups_for(schema, join)
+            lookups = lookups_for(schema, join, state_schema.stored_with_sources)
             if history is not None:
                 logger.info("Reading the history")
                 tables = read_history(with_sheet(history, sheet), fitted, schema, lookups)
@@ -111,6 +111,7 @@ class Service:
             self._decider = self._prepare(store, fitted, state_schema, lookups)
             self._record(store, self._decider)
         self._store = store
+        self._lookups = lookups
 
     @property
     def model(self) -> str:
@@ -199,13 +200,14 @@ class Service:
         ----------
         model
             A fitted detector, or its folder. It is refused if clients do not send a column that it
-            needs, or if the state lacks some of its look-back.
+            needs, if a joined table has lost one, or if the state lacks some of its look-back.
         """
         fitted = as_detector(model).fitted_model()
         with self._swap_lock:
             serving = self.state_schema
             state_schema = StateSchema.of(fitted.schema, serving)
-            lookups = lookups_for(state_schema.schema, self._join)
+            lookups = lookups_for(state_schema.schema, self._join, state_schema.stored_with_sources)
+            deploying.check_tables(state_schema, lookups, self._lookups)
             with closing(self._store.another_connection()) as reader, reader.reading():
                 deploying.check_clients(reader, state_schema, serving, lookups)
                 decider = self._prepare(reader, fitted, state_schema, lookups)
@@ -215,6 +217,7 @@ class Service:
                     decider.memory.follow(self._store)
                     self._record(self._store, decider)
                 self._decider = decider
+                self._lookups = lookups
 
     def close(self) -> None:
         """Let go of the state, so that another service can open it."""
@@ -234,6 +237,7 @@ class Service:
         if not self._cold_start:
             now = StreamClock(store, self._start).newest(store)
             deploying.check_look_back(store, model, state_schema, now)
+        deploying.warn_of_spellings(state_schema)
         state_schema = deploying.accepted(state_schema, model)
         memory = Memory(store, model.pipeline.plan, state_schema, self._start)
         return Decider(model, state_schema, RequestReader(state_schema, self._key, lookups), memory)

@@ -57,6 +57,11 @@ class StateSchema(msgspec.Struct, frozen=True):
         }
 
     @property
+    def stored_with_sources(self) -> list[str]:
+        """The stored columns, and those that the derived ones follow from."""
+        return msgspec.structs.replace(self.schema, columns=self.stored).source_columns
+
+    @property
     def needed(self) -> list[str]:
         """The columns that the model needs of every payment, whether sent, looked up or derived."""
         return [*self.schema.time_columns, *self.schema.columns]
