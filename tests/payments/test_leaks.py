@@ -27,6 +27,14 @@ def with_status(past):
         ("saldo_posterior", ROW % 97),
         ("motivo_rechazo", either(SOMETIMES, "fondos")),
         ("Erstattungsbetrag", ROW % 3),
+        ("Taxes On Fee", ROW % 97),
+        ("Valor da taxa", ROW % 97),
+        ("interchange_fee", ROW % 97),
+        ("Total Captured", ROW % 97),
+        ("Outstanding Balance", ROW % 3),
+        ("Offener Betrag", ROW % 3),
+        ("Mahnstufe", ROW % 3),
+        ("Tags", either(SOMETIMES, "vip, chargeback", "vip")),
         ("analyst_note", either(SOMETIMES, "called")),
         ("x", either(SOMETIMES, "refunded", "captured")),
         ("x", either(SOMETIMES, "won")),
@@ -47,9 +55,34 @@ def test_what_is_known_at_the_decision_stays(with_status):
         "failed_login_attempts": ROW % 4,
         "oldbalanceOrg": ROW % 97,
         "shipping_fee": ROW % 5,
+        "Sales Tax": ROW % 5,
+        "tags": either(SOMETIMES, "vip, prior chargeback", "vip"),
         "marital_status": either(SOMETIMES, "single", "married"),
         "screen_resolution": either(SOMETIMES, "small", "large"),
         "avs_result": either(FAILED, "N", "Y"),
         "3DS status": either(SOMETIMES, "failed", "succeeded"),
     }
     assert set(known) <= set(fraudsieve.inspect(with_status.with_columns(**known)).inputs)
+
+
+TOTALS = ("lifetime_chargebacks", "total_spend", "order_count", "num_transactions", "is_blocked")
+FIXED = ("credit_limit", "num_children", "expected_spend_total")
+
+
+def cards_of(past):
+    cards = past.select("card_id").unique().sort("card_id")
+    return cards.with_columns(**dict.fromkeys(TOTALS + FIXED, ROW % 4))
+
+
+def test_running_totals_of_an_undated_table_are_left_out_unless_asked_for(past):
+    inspection = fraudsieve.inspect(past, join={"cards": cards_of(past)}, use="cards.order_count")
+    reasons = inspection.left_out
+    totals = {name for name, reason in reasons.items() if reason is LeftOut.RUNNING_TOTAL}
+    assert totals == {f"cards.{name}" for name in TOTALS if name != "order_count"}
+    assert {f"cards.{name}" for name in (*FIXED, "order_count")} <= set(inspection.inputs)
+
+
+def test_running_totals_of_a_dated_table_stay(past):
+    cards = cards_of(past).with_columns(valid_from=pl.lit("2001-01-01"))
+    inputs = fraudsieve.inspect(past, join={"cards": cards}).inputs
+    assert {f"cards.{name}" for name in TOTALS} <= set(inputs)

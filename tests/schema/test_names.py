@@ -44,3 +44,20 @@ def test_coordinates_pair_by_their_other_words():
 def test_no_pattern_fits_nonsense(file):
     entries = [name for name, entry in vocabulary.load(file).items() if "like" in entry]
     assert [entry for entry in entries if vocabulary.fits(["zzzz"], file, entry)] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "entry", "fits"),
+    [
+        ("NSU/DOC", "payment_id", True),
+        ("Sub Entity ID", "merchant", True),
+        ("Sub Entity ID", "customer", False),
+        ("Número da máquina", "terminal", True),
+        ("merchants.mcc", "code", True),
+        ("merchants.owner", "person", True),
+        ("home_owner", "person", False),
+        ("Anrede", "protected_trait", True),
+    ],
+)
+def test_names_in_processors_exports(name, entry, fits):
+    assert names.matches(name, entry) == fits

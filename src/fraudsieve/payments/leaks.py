@@ -10,6 +10,7 @@ from fraudsieve.payments import labels
 from fraudsieve.payments.log import Log
 from fraudsieve.schema import names
 from fraudsieve.schema.left_out import LeftOut
+from fraudsieve.schema.schema import Schema
 
 _SAMPLE = 20_000
 _LEAST_FAILURES = 20
@@ -32,6 +33,8 @@ def find_leaks(log: Log, suspects: list[str]) -> dict[str, LeftOut]:
             reason = _gives_label_away(column.filter(log.is_example), fraud)
         if reason is None and _tells_of_failure(log, name):
             reason = LeftOut.AFTERWARDS
+        if reason is None and kind != "date" and _is_running_total(log.schema, name):
+            reason = LeftOut.RUNNING_TOTAL
         if reason is None and kind == "date":
             reason = _date_leak(log, column)
         if reason is None and kind == "number" and _rises_with_time(log, column):
@@ -68,6 +71,15 @@ def find_doubts(log: Log) -> list[Message]:
 
 def _evenly(rows: Ints) -> Ints:
     return rows[:: len(rows) // _SAMPLE + 1]
+
+
+def _is_running_total(schema: Schema, name: str) -> bool:
+    """Tell whether a table without dated versions gives a total or a block, as they last stood."""
+    return any(
+        names.matches(name.removeprefix(f"{join.table}."), "running_total")
+        for join in schema.joins
+        if join.gives(name) and join.valid_from is None
+    )
 
 
 def _tells_of_failure(log: Log, name: str) -> bool:

@@ -19,6 +19,7 @@ class LeftOut(Enum):
     DATE_WITHOUT_TIME = "date_without_time"
     LATER_DATE = "later_date"
     AFTERWARDS = "afterwards"
+    RUNNING_TOTAL = "running_total"
     PAYMENT_TIME = "payment_time"
     LABEL_COPY = "label_copy"
     FILLED_FOR_FRAUDS = "filled_for_frauds"
@@ -47,6 +48,7 @@ _DESCRIPTIONS = {
     LeftOut.DATE_WITHOUT_TIME: "a date, with no payment time to measure its age from",
     LeftOut.LATER_DATE: "a date after the payment, so not known when it is decided",
     LeftOut.AFTERWARDS: "written after the payment is decided",
+    LeftOut.RUNNING_TOTAL: "as of its table's export, so it tells of later payments",
     LeftOut.PAYMENT_TIME: "the payment's own time, not its label's",
     LeftOut.LABEL_COPY: "a copy of the label",
     LeftOut.FILLED_FOR_FRAUDS: "filled in only for frauds",

@@ -119,12 +119,12 @@ def read_by_rule(
     return cells.apply_rule(rule, column.cast(pl.String), unread, wording)
 
 
-def few_values(column: pl.Series) -> dict[str, int]:
-    """Count the filled cells by value. A column with too many values for a status gives none."""
-    if column.head(2000).n_unique() > _MOST_STATUSES:
+def few_values(column: pl.Series, most: int = _MOST_STATUSES) -> dict[str, int]:
+    """Count the filled cells by value. A column with over `most` values gives none."""
+    if column.head(2000).n_unique() > most:
         return {}
     counts = column.alias("value").value_counts()
-    if len(counts) > _MOST_STATUSES:
+    if len(counts) > most:
         return {}
     by_text = counts.with_columns(cells.text(counts["value"])).drop_nulls()
     return dict(by_text.group_by("value").sum().sort("value").iter_rows())
