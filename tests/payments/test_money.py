@@ -118,3 +118,12 @@ def test_a_new_currency_is_converted_if_the_bank_has_it_and_else_blank(in_yen, c
     assert queue["score"][1] == pytest.approx(queue["score"][2], rel=0.5)
     assert "no rate" in caplog.text
     assert 0.08 < detector.model_.schema.money.factors["sek"] < 0.1
+
+
+@pytest.mark.parametrize(
+    ("per_euro", "whole", "is_noted"),
+    [({"KWD": 333}, True, True), ({"KWD": 0.333}, False, False), ({"JPY": 163}, True, False)],
+)
+def test_whole_amounts_that_may_be_minor_units_get_a_note(per_euro, whole, is_noted):
+    notes = loaded(log_in(per_euro, whole=whole)).notes
+    assert any("minor units" in str(note) for note in notes) == is_noted

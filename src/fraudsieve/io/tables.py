@@ -153,10 +153,10 @@ def shapes(column: pl.Series, *, runs: bool = False) -> pl.Series:
 
 def _in_table(error: CellError, table: Table, row: int) -> InputError:
     place = f"{table.name}, column {error.column.name!r}, row {table.row_numbers[row] + 1:,}"
-    return InputError(f"{place}: {_shown(error.column, error.row)} ", error.problem)
+    return InputError(f"{place}: {shown(error.column, error.row)} ", error.problem)
 
 
-def _shown(column: pl.Series, row: int) -> str:
+def shown(column: pl.Series, row: int) -> str:
     """Quote a cell that cannot be personal, and describe any other by its form."""
     written = column.cast(pl.String)
     cell = written[row]

@@ -182,6 +182,14 @@ def _refuse_other_key(table: Table, schema: Schema, payments: Sequence[Table]) -
         if sharing and len(keys) > 0.9 * len(log):
             cause = f"The ids in {table.name} match {name!r}, and not {schema.id!r}. Pass "
             raise InputError(cause, Option("id", name), ".")
+        if sharing and names.matches(name, "payment_id"):
+            raise InputError(
+                f"The ids in {table.name} match {name!r}, which repeats among the payments. If "
+                "rows are steps such as an authorisation and its capture, keep only the first of "
+                "each payment. If each is a payment, pass ",
+                Option("id", name),
+                ".",
+            )
         entities += sharing
     if entities and not has_payment_key:
         raise InputError(

@@ -10,6 +10,7 @@ from fraudsieve.io.read import ROW, Data, Scan
 from fraudsieve.io.tables import Table
 from fraudsieve.messages import Message
 from fraudsieve.payments.derived_candidates import with_derived_columns
+from fraudsieve.payments.doubtful_rows import find_doubtful_rows
 from fraudsieve.payments.joins import Lookup, find_lookups
 from fraudsieve.payments.label_files import read_label_file
 from fraudsieve.payments.log import PART_ROWS
@@ -103,7 +104,7 @@ def examine(
         lookups=lookups,
         row_filter=row_filter,
         label_notes=label_file.notes,
-        column_notes=money_notes + column_notes,
+        column_notes=find_doubtful_rows(tables, placed.log) + money_notes + column_notes,
     )
     return Examined(findings, list(tables), placed)
 

@@ -199,10 +199,18 @@ def _conversion_notes(money: Money, currencies: list[_Currency], hints: Hints) -
     if money.minor_units and hints.minor_units is None:
         assumption = "The amounts are read as minor units, such as cents. If they are not, pass "
         notes.append(Message(assumption, Option("minor_units", False), "."))
+    elif hints.minor_units is None and _could_be_minor_units(currencies):
+        assumption = "No amount has a fraction. If they are minor units, such as cents, pass "
+        notes.append(Message(assumption, Option("minor_units", True), "."))
     if len({currency.code for currency in currencies} | {money.currency}) > 1:
         source = "the given rates" if hints.rates else "the European Central Bank's reference rates"
         notes.append(Message(f"The amounts are converted to {money.currency} by {source}."))
     return notes
+
+
+def _could_be_minor_units(currencies: list[_Currency]) -> bool:
+    has_fractions = any(exchange_rates.digits(currency.code) for currency in currencies)
+    return has_fractions and all(currency.is_whole for currency in currencies)
 
 
 def _converted_already_note(amount: str, column: str | None) -> Message:
