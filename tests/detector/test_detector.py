@@ -150,7 +150,7 @@ class TestFit:
             Detector().fit(past.with_columns(is_fraud=frauds > ROW))
 
     def test_no_label_names_the_options(self, past):
-        with pytest.raises(InputError, match=r"`label`, .* `labels`"):
+        with pytest.raises(InputError, match=r"`label` .* `labels`"):
             Detector().fit(past.drop("is_fraud"))
 
     @pytest.mark.parametrize(

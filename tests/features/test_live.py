@@ -30,7 +30,9 @@ def batch_of(history, payments):
     columns = {
         name: [getattr(payment, name) for payment in payments] for name in history.schema.columns
     }
-    return LiveBatch(np.array([payment.time for payment in payments]), columns)
+    failed = np.array([payment.status == "failed" for payment in payments])
+    times = np.array([payment.time for payment in payments])
+    return LiveBatch(times, columns, history.schema, failed)
 
 
 def add(history, log, rows, *, labelled=True):
@@ -80,7 +82,9 @@ def test_memory_holds_only_the_look_back(cards):
     for day in range(400):
         now = day * DAY
         rows = np.arange(200) + 200 * day
-        batch = LiveBatch(np.full(200, now), dict.fromkeys(history.schema.columns, rows % cards))
+        batch = LiveBatch(
+            np.full(200, now), dict.fromkeys(history.schema.columns, rows % cards), history.schema
+        )
         history.add(history.entries(rows, batch.time, np.full(200, NEVER), batch.columns), batch)
         sizes.append(sum(array.nbytes for index in history.indexes.values() for array in index))
     assert max(sizes[200:]) < 1.2 * max(sizes[:200])
@@ -94,7 +98,7 @@ def test_a_merchant_with_100_000_payments_has_no_more_frauds_to_look_at():
     columns = dict.fromkeys(history.schema.columns, rows % 5000) | {"shop": ["a"] * len(rows)}
     time = rows * (3 * DAY // len(rows))
     entries = history.entries(rows, time, time, columns)
-    history.add(entries, LiveBatch(time, columns))
+    history.add(entries, LiveBatch(time, columns, history.schema))
     index = history.indexes["shop",]
     timeline = index.timeline(entries.keys["shop",][-1:], entries.arrivals.row[-1:], time[-1:])
     assert len(frauds_in_reach(timeline, index.before, DAY, 2 * DAY)) == 2 * LABEL_CAP

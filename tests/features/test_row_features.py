@@ -18,7 +18,7 @@ def test_balances_dates_and_places_become_features():
         "merch_lat": [1, 10],
         "merch_long": [0, 10],
     })  # fmt: skip
-    first, second = fraudsieve.build_features(frame).to_dicts()
+    first, second = fraudsieve.build_features(frame, use=["newbalanceOrig"]).to_dicts()
     assert first == pytest.approx(
         {
             "row": 0,

@@ -141,7 +141,7 @@ def test_a_counted_time_needs_its_unit():
 
 @pytest.mark.parametrize("bad", ["2019-02-30 10:00", "soon", None])
 def test_a_bad_time_is_named_with_its_row(bad):
-    with pytest.raises(InputError, match="column 'time', row 3"):
+    with pytest.raises(InputError, match=r"column 'time'.*, row 3"):
         seconds({"time": ["2019-04-30 09:05", "2019-05-01 15:00", bad], "amount": [1, 2, 3]})
 
 

@@ -86,3 +86,20 @@ def test_running_totals_of_a_dated_table_stay(past):
     cards = cards_of(past).with_columns(valid_from=pl.lit("2001-01-01"))
     inputs = fraudsieve.inspect(past, join={"cards": cards}).inputs
     assert {f"cards.{name}" for name in TOTALS} <= set(inputs)
+
+
+def test_a_date_minutes_before_the_payment_is_an_age_but_its_own_time_is_not(past):
+    seconds = pl.int_range(pl.len()) * 7919 % 3500
+    log = past.with_columns(
+        signed_up=pl.col("time") - pl.duration(seconds=seconds),
+        seen_at=pl.col("time") - pl.duration(hours=5),
+    )
+    inputs = fraudsieve.inspect(log, time="time").inputs
+    assert "signed_up" in inputs
+    assert "seen_at" not in inputs
+
+
+def test_a_value_that_means_failed_does_not_change_another_columns_labels(past):
+    log = past.with_columns(pl.col("is_fraud").cast(str), status=pl.int_range(pl.len()) % 9)
+    inspection = fraudsieve.inspect(log, status="status", failed_value="1")
+    assert inspection.log.frauds == past["is_fraud"].sum()

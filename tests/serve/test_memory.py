@@ -51,7 +51,7 @@ def test_two_memories_on_one_log_answer_as_one(running, new, expected):
     store = running._store.another_connection()
     with store.reading():
         memory = Memory(store, first.model.pipeline.plan, first.state_schema, 0)
-    second = Decider(first.model, first.state_schema, running._key, memory)
+    second = Decider(first.model, first.state_schema, first.reader, memory)
     answers = []
     for place, payment in enumerate(new.to_dicts()):
         answers += second.reply_to(store, [payment]) if place % 3 else [running.score(payment)]

@@ -125,3 +125,27 @@ def test_a_failed_payment_never_becomes_genuine(small, small_detector, state):
     assert export.row(2500, named=True)["outcome_status"] == "failed"
     assert export["is_fraud"][2500] is None
     assert export["is_fraud"][2501:2600].count() > 50
+
+
+def test_an_export_says_that_its_labels_are_cards(small, state):
+    cards = small.group_by("card_id").agg(pl.max("is_fraud"))
+    log = small.drop("is_fraud")
+    detector = fraudsieve.Detector().fit(log, join={"cards": cards})
+    fraudsieve.Service(detector, state, history=log, join={"cards": cards}).close()
+    successor = fraudsieve.Detector().fit(fraudsieve.export(state)).fitted_model()
+    assert successor.schema.labelled_entity == "card_id"
+    assert not successor.pipeline.plan.uses_labels
+
+
+def test_an_unread_id_is_stored_in_its_normal_form(shop_service):
+    state_schema = shop_service.state_schema
+    assert "billing_postcode" not in state_schema.schema.columns
+    assert state_schema.forms["billing_postcode"].format == "letters_and_digits"
+
+
+def test_currency_signs_count_beside_a_longer_export(small, state):
+    sign = pl.when(pl.int_range(pl.len()) % 3 == 0).then(pl.lit("£")).otherwise(pl.lit("$"))
+    log = small.with_columns(amount=sign + pl.col("amount").cast(str))
+    detector = fraudsieve.Detector(label_delay="2d").fit(log)
+    fraudsieve.Service(detector, state, history=log).close()
+    assert fraudsieve.inspect([log[:500], fraudsieve.export(state)]).currency == "USD"

@@ -108,4 +108,9 @@ def _without_unread_columns(schema: Schema, plan: Plan) -> Schema:
     if schema.customer and plan.groups:
         read.add(schema.customer)
     columns = {name: column for name, column in schema.columns.items() if name in read}
-    return msgspec.structs.replace(schema, columns=columns)
+    unread_ids = {
+        name: column
+        for name, column in schema.columns.items()
+        if name not in read and column.kind == "identifier"
+    }
+    return msgspec.structs.replace(schema, columns=columns, unread_ids=unread_ids)

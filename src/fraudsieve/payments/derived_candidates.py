@@ -6,7 +6,6 @@ from itertools import combinations
 import msgspec
 import polars as pl
 
-from fraudsieve.io import cells
 from fraudsieve.io.tables import Table, located
 from fraudsieve.payments.derivations import DERIVATIONS, can_supply, currency_in_amount
 from fraudsieve.schema.left_out import LeftOut
@@ -27,7 +26,7 @@ def with_derived_columns(schema: Schema, tables: Sequence[Table], earlier: Schem
         candidates = [c.derivation for c in earlier.columns.values() if c.derivation]
     else:
         largest = max(tables, key=lambda table: len(table.frame))
-        candidates = [*_by_meaning(schema), *_pairs(schema, largest), *_currency(schema, largest)]
+        candidates = [*_by_meaning(schema), *_pairs(schema, largest), *_currency(schema, tables)]
     columns = dict(schema.columns)
     left_out = dict(schema.left_out)
     for derivation in candidates:
@@ -78,12 +77,15 @@ def _step(table: Table) -> int:
     return len(table.frame) // _SAMPLE + 1
 
 
-def _currency(schema: Schema, table: Table) -> list[Derivation]:
+def _currency(schema: Schema, tables: Sequence[Table]) -> list[Derivation]:
     """Take the currency from the amounts' own cells, if it stands there and in no column."""
     has_column = any(column.meaning is Meaning.CURRENCY for column in schema.columns.values())
-    if schema.amount is None or has_column or table.frame[schema.amount].dtype != pl.String:
+    if schema.amount is None or has_column:
         return []
-    sample = cells.text(table.frame[schema.amount].gather_every(_step(table))).drop_nulls()
-    if not any(map(currency_in_amount, sample)):
+    samples = [table.frame[schema.amount].gather_every(_step(table)) for table in tables]
+    written = (
+        cell for sample in samples if sample.dtype == pl.String for cell in sample.drop_nulls()
+    )
+    if not any(map(currency_in_amount, written)):
         return []
     return [Derivation("currency", {schema.amount: Column("text")})]

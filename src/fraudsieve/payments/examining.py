@@ -20,6 +20,7 @@ from fraudsieve.payments.refinement import refine_schema
 from fraudsieve.payments.set_aside import RowFilter, set_aside_rows
 from fraudsieve.payments.side_tables import SideTable
 from fraudsieve.schema.choices import Choices
+from fraudsieve.schema.exports import LABELLED_ENTITY_COLUMN
 from fraudsieve.schema.inference import infer_schema
 from fraudsieve.schema.schema import Schema
 from fraudsieve.settings import Hints
@@ -86,7 +87,7 @@ def examine(
     schema = with_derived_columns(schema, tables, earlier)
     schema.order_column = row_filter.order_column
     schema.joins = joins
-    schema.labelled_entity = _labelled_entity(schema)
+    schema.labelled_entity = _labelled_entity(schema, tables)
     schema.money, money_notes = infer_money(
         tables, schema, hints, earlier.money if earlier else None
     )
@@ -109,12 +110,16 @@ def examine(
     return Examined(findings, list(tables), placed)
 
 
-def _labelled_entity(schema: Schema) -> str | None:
+def _labelled_entity(schema: Schema, tables: Sequence[Table]) -> str | None:
     """Find the id that has one label for all its payments, since that stands in its own table."""
     for join in schema.joins:
         has_the_label = schema.label and join.gives(schema.label)
         if has_the_label and join.column in schema.columns and join.valid_from is None:
             return join.column
+    for table in tables:
+        if LABELLED_ENTITY_COLUMN in table.frame and len(table.frame):
+            name: str = table.frame[LABELLED_ENTITY_COLUMN][0]
+            return name if name in schema.columns else None
     return None
 
 

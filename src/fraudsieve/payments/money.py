@@ -1,15 +1,10 @@
 """Converting amounts to one currency, by the factors that a schema keeps."""
 
-import logging
-
 import numpy as np
 
 from fraudsieve.arrays import Floats
 from fraudsieve.payments.batch import Columns
-from fraudsieve.payments.log import FrameColumns
-from fraudsieve.schema.schema import Schema
-
-logger = logging.getLogger(__name__)
+from fraudsieve.schema.schema import Money, Schema
 
 
 def converted_amounts(payments: Columns, schema: Schema) -> Floats:
@@ -22,12 +17,12 @@ def converted_amounts(payments: Columns, schema: Schema) -> Floats:
         return written * money.usual_factor
     factors = payments.encode(money.column, money.factors, other=np.inf)
     is_unknown = factors == np.inf
-    is_whole_log = isinstance(payments, FrameColumns)  # the service warns once, as it reads
-    if is_whole_log and is_unknown.any():
-        logger.warning(
-            "%s payments are in a currency for which the model has no rate. Their amounts count "
-            "as blank until it is trained again.",
-            f"{is_unknown.sum():,}",
-        )
     factors = np.where(np.isnan(factors), money.usual_factor, factors)
     return np.where(is_unknown, np.nan, written * factors)
+
+
+def count_without_rate(payments: Columns, money: Money | None) -> int:
+    """Count the payments whose currency has no factor."""
+    if money is None or money.column is None:
+        return 0
+    return int(np.isinf(payments.encode(money.column, money.factors, other=np.inf)).sum())

@@ -3,6 +3,7 @@
 Reading and sorting are two calls, so that the caller can let go of the raw tables in between.
 """
 
+import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from fraudsieve.payments.entities import column_keys
 from fraudsieve.payments.hashed_ids import Hashing, plan_hashing
 from fraudsieve.payments.labels import Verdicts
 from fraudsieve.payments.log import FrameColumns, Log
-from fraudsieve.payments.money import converted_amounts
+from fraudsieve.payments.money import converted_amounts, count_without_rate
 from fraudsieve.payments.row_hashes import row_hashes
 from fraudsieve.payments.tokens import Key
 from fraudsieve.payments.typed_frame import (
@@ -33,6 +34,8 @@ from fraudsieve.payments.typed_frame import (
     with_verdicts,
 )
 from fraudsieve.schema.schema import Column, Schema
+
+logger = logging.getLogger(__name__)
 
 
 class Payments(NamedTuple):
@@ -109,10 +112,17 @@ def sort_into_log(payments: Payments, schema: Schema) -> PlacedLog:
     rank = np.empty(len(order), np.int64)
     rank[order] = np.arange(len(order))
     columns = pl.DataFrame([frame[name].gather(order) for name in schema.columns])
+    typed = FrameColumns(columns, len(order))
+    if without_rate := count_without_rate(typed, schema.money):
+        logger.warning(
+            "%s payments are in a currency for which the model has no rate. Their amounts count "
+            "as blank until it is trained again.",
+            f"{without_rate:,}",
+        )
     log = Log(
         schema=schema,
         time=frame[TIME].gather(order).to_numpy(writable=True) if schema.time else None,
-        amount=converted_amounts(FrameColumns(columns, len(order)), schema),
+        amount=converted_amounts(typed, schema),
         label=frame[LABEL].gather(order).to_numpy(),
         label_time=frame[LABEL_TIME].gather(order).to_numpy(),
         failed=frame[FAILED].gather(order).to_numpy(),

@@ -12,6 +12,8 @@ OWN_PREFIX = "fraudsieve_"
 STATE_COLUMN = f"{OWN_PREFIX}state"
 ASSUMED_COLUMN = f"{OWN_PREFIX}assumed"
 """True where a payment counts as genuine only because no report came."""
+LABELLED_ENTITY_COLUMN = f"{OWN_PREFIX}label_of"
+"""Where labels belong to customers or cards, the name of the column of their ids."""
 
 TOKEN_PREFIX = "fs1_"
 FINGERPRINT_LENGTH = len(TOKEN_PREFIX) + 8

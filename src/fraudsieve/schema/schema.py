@@ -104,6 +104,8 @@ class Schema(msgspec.Struct, kw_only=True):
     """The latitude and longitude at which the payment was made."""
     columns: dict[str, Column] = {}
     """The columns that are read, besides the label, the times and the id."""
+    unread_ids: dict[str, Column] = {}
+    """Identifiers that no feature reads. A service stores them in these forms for later models."""
     left_out: dict[str, LeftOut] = {}
     """Why a column is not fed to the model as it stands. Entities may still use it."""
 

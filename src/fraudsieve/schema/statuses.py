@@ -64,7 +64,7 @@ def label_of(cell: str, schema: Schema) -> int | None:
         return 0 if _is_dispute_reason(schema) else None
     if is_among(written, schema.fraud_values):
         return 1
-    if is_among(written, schema.failed_values):
+    if schema.status in (None, schema.label) and is_among(written, schema.failed_values):
         return 0
     term = term_of(written)
     if _is_dispute_reason(schema) and term is not Term.YES:

@@ -16,7 +16,13 @@ from fraudsieve.io.times import TimeColumn
 from fraudsieve.payments import labels
 from fraudsieve.payments.labels import LabelSource
 from fraudsieve.payments.typed_frame import ID, TIME
-from fraudsieve.schema.exports import ASSUMED_COLUMN, OWN_PREFIX, STATE_COLUMN, as_exported
+from fraudsieve.schema.exports import (
+    ASSUMED_COLUMN,
+    LABELLED_ENTITY_COLUMN,
+    OWN_PREFIX,
+    STATE_COLUMN,
+    as_exported,
+)
 from fraudsieve.schema.schema import Schema
 from fraudsieve.serve.stream_clock import StreamClock, wall_clock
 from fraudsieve.store import folder
@@ -66,6 +72,8 @@ def export(state: str | os.PathLike[str]) -> pl.DataFrame:
         log = pl.concat(_as_log(store, frame, state_schema, settled) for frame in frames)
     if state_schema.schema.status is None and not (log[_STATUS] == _FAILED).any():
         log = log.drop(_STATUS)
+    if entity := state_schema.schema.labelled_entity:
+        log = log.with_columns(pl.lit(entity).alias(LABELLED_ENTITY_COLUMN))
     return log.with_columns(pl.lit(str(Path(state).resolve())).alias(STATE_COLUMN))
 
 

@@ -81,8 +81,9 @@ class StreamClock:
 def is_too_late(store: Store, moment: int) -> bool:
     """Tell whether a payment is late by a measure that no client's dates can move.
 
-    It is if it lies well before the stream's time at the first start, or if it was made while this state has
-    been in service and well before now. Any other payment may only seem late, after wrong dates.
+    It is if it lies well before the stream's time at the first start, or if it was made while
+    this state has been in service and well before now. Any other payment may only seem late, after
+    wrong dates.
     """
     first = store.first(Deployment)
     if first is None:

@@ -100,7 +100,7 @@ class Deployment(msgspec.Struct, frozen=True):
     deployed_at: int
     """By the machine's clock."""
     stream_time: int | None
-    """The time around which payments were arriving or, in an empty state, the training log's end."""
+    """When payments were arriving or, in an empty state, when the training log ended."""
 
 
 Event = Payment | Supplement | Decision | Label | Outcome | HistoryImport | Deployment

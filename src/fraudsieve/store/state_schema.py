@@ -82,7 +82,7 @@ class StateSchema(msgspec.Struct, frozen=True):
 
 
 def _forms(schema: Schema) -> dict[str, Column]:
-    forms = dict.fromkeys(schema.ids, Column("identifier"))
+    forms = dict.fromkeys(schema.ids, Column("identifier")) | schema.unread_ids
     for name, column in schema.columns.items():
         if name in forms and column.kind != "identifier":
             continue
