@@ -11,7 +11,7 @@ import pytest
 
 import fraudsieve
 from fraudsieve.serve import batching, web
-from fraudsieve.serve.metrics import Metrics
+from fraudsieve.serve.metrics import ServiceMetrics
 
 
 def test_a_replay_with_a_kill_gives_the_files_scores(start, later, requests, scores):
@@ -112,7 +112,7 @@ def test_a_file_that_cannot_grow_gives_503_until_it_can(start, requests, scores)
 
 def test_requests_past_the_queues_limit_get_429(service, requests, monkeypatch):
     monkeypatch.setattr(batching, "MAX_QUEUE", 3)
-    batcher = batching.Batcher(service, Metrics([]))
+    batcher = batching.Batcher(service, ServiceMetrics([]))
 
     async def post(payment):
         return await batcher.submit(payment)

@@ -4,7 +4,7 @@ import asyncio
 from typing import Any
 
 from fraudsieve.serve.deciding import Answer
-from fraudsieve.serve.metrics import Metrics
+from fraudsieve.serve.metrics import ServiceMetrics
 from fraudsieve.serve.refusals import MAX_QUEUE, RequestError
 from fraudsieve.serve.service import Service
 
@@ -14,7 +14,7 @@ _ENOUGH = 128  # requests for one write to disk
 class Batcher:
     """The queue of requests to score. It belongs to one event loop."""
 
-    def __init__(self, service: Service, metrics: Metrics) -> None:
+    def __init__(self, service: Service, metrics: ServiceMetrics) -> None:
         self._service = service
         self._metrics = metrics
         self._bodies: list[Any] = []

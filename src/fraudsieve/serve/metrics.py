@@ -13,7 +13,7 @@ CONTENT_TYPE = prometheus.CONTENT_TYPE_LATEST.encode()
 _SECONDS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.025, 0.1, 0.5, 2)
 
 
-class Metrics:
+class ServiceMetrics:
     """The counters of one process, whose endpoints have these paths."""
 
     def __init__(self, paths: Iterable[str]) -> None:

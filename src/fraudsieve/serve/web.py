@@ -52,7 +52,7 @@ class Web:
             "/metrics": _Endpoint("GET", self._metrics_text),
             "/openapi.json": _Endpoint("GET", self._description),
         }
-        self.metrics = metrics.Metrics(self._endpoints)
+        self.metrics = metrics.ServiceMetrics(self._endpoints)
         self._batcher = Batcher(service, self.metrics)
 
     async def __call__(self, scope: AsgiMessage, receive: Receive, send: Send) -> None:
