@@ -21,3 +21,9 @@ def test_a_model_of_format_1_does_all_that_a_new_one_does(method, tmp_path):
     detector.set_goal(min_score=0.01).save(tmp_path)
     assert fraudsieve.load(tmp_path).summary_.policy.threshold == 0.01
     assert fraudsieve.Detector.like(detector).fit(LOG).method == method
+
+
+def test_a_model_of_format_2_scores_as_it_did():
+    scores = fraudsieve.load(STORED / "model-2-boosted").score(NEW, history=PAST)["score"]
+    expected = pl.read_parquet(STORED / "scores-2.parquet")["score"]
+    assert scores.to_list() == pytest.approx(expected.to_list(), rel=1e-6)

@@ -114,6 +114,7 @@ def test_a_table_joins_a_log_beside_a_longer_export(model, log, cards, new, serv
 def test_an_id_that_the_state_holds_as_it_was_spelt_is_pointed_out(small, state, caplog):
     past = small.with_columns(billing_postcode=pl.format("SW{} 1AA", pl.row_index() % 90))
     first = Detector(label_delay="2d").fit(past)
+    first.fitted_model().schema.unread_ids.clear()  # as in a model of format 1
     with Service(first, state, history=past) as service:
         assert "spellings" not in caplog.text
         service.swap(Detector.like(first, entity="billing_postcode").fit(past))
