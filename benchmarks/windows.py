@@ -16,6 +16,7 @@ import polars as pl
 from fraudsieve.durations import DAY, NEVER, SECOND
 from fraudsieve.features.families import FeatureGroup
 from fraudsieve.features.plan import Plan
+from fraudsieve.payments.labels import LabelSource
 from fraudsieve.payments.log import Log
 from fraudsieve.schema.schema import Column, Schema
 
@@ -58,7 +59,9 @@ def with_fraudsieve(frame: pl.DataFrame) -> list[np.ndarray]:
         amount=frame["amount"].to_numpy(),
         label=frame["fraud"].to_numpy().astype(np.int8),
         label_time=np.full(len(frame), NEVER),
+        label_source=np.full(len(frame), LabelSource.DISPUTE, np.int8),
         failed=np.zeros(len(frame), bool),
+        served=None,
         frame=frame.select(pl.col("card", "terminal").cast(pl.Int64), "amount"),
     )
     matrix = plan.compute_in_log(log, np.arange(len(frame)))

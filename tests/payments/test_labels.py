@@ -46,11 +46,11 @@ def labels_of(verdicts):
 
 
 def label_by_loop(verdicts):
-    has_dated_report = any(v.source == LabelSource.REPORT and v.time != NEVER for v in verdicts)
+    has_dated_report = any(v.source == LabelSource.DISPUTE and v.time != NEVER for v in verdicts)
 
     def rank(verdict):
         time = verdict.time
-        if time == NEVER and (verdict.source != LabelSource.REPORT or has_dated_report):
+        if time == NEVER and (verdict.source != LabelSource.DISPUTE or has_dated_report):
             time = 0
         return (
             verdict.source != LabelSource.ASSUMED,

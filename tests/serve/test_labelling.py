@@ -127,5 +127,5 @@ def test_reports_accumulate_and_outlast_a_history(small, small_detector, state):
     Service(small_detector, state, history=past).close()
     assert events_of(state) == before
     labels = [event for event in before if isinstance(event, Label)]
-    assert sum(label.run for label in labels if label.source == LabelSource.REPORT) == 4
+    assert sum(label.run for label in labels if label.source == LabelSource.DISPUTE) == 4
     assert fraudsieve.export(state)["is_fraud"].sum() == past["is_fraud"].sum() + 4

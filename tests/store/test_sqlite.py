@@ -20,7 +20,7 @@ EVENTS = [
     Payment(1, 'a "b"\n', 5, {"amount": 0.1 + 0.2, "note": '"zip": é\n'}),
     Payment(2, "c", 3, {"amount": None, "zip": None}),
     Decision(1, 1 / 3, Action.BLOCK, "model", "text", (Reason("amount", None, 0.5),)),
-    Label(2, True, LabelSource.REPORT, given_at=7, label_time=9),
+    Label(2, True, LabelSource.DISPUTE, given_at=7, label_time=9),
     HistoryImport([3, 5]),
 ]
 
@@ -86,7 +86,7 @@ def test_frames_that_cut_through_a_timestamp_hold_each_payment_once(store, monke
 def test_runs_of_labels_give_each_payment_its_own(tmp_path_factory, frauds, wanted):
     payment = np.arange(1, 901)
     never = np.full(900, NEVER)
-    source = np.full(900, LabelSource.LOG, np.int8)
+    source = np.full(900, LabelSource.LOGGED_DISPUTE, np.int8)
     labels = as_labels(Verdicts(payment, np.isin(payment, [*frauds]), source, never, never, never))
     with folder.starting(tmp_path_factory.mktemp("state")) as store:
         store.append(labels)

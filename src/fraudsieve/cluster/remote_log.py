@@ -1,17 +1,19 @@
 """A log whose payments stay with the workers."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+import polars as pl
 
 from fraudsieve.arrays import Ints
 from fraudsieve.cluster.remote_files import Period, RemoteFiles
 from fraudsieve.cluster.workers import Workers
 from fraudsieve.errors import InputError
-from fraudsieve.payments.log import BaseLog, Work
+from fraudsieve.payments.log import BaseLog, Log, Work
+from fraudsieve.payments.served import Served
 from fraudsieve.schema.schema import Schema
 
 T = TypeVar("T")
@@ -26,9 +28,19 @@ class RemoteLog(BaseLog):
 
     @classmethod
     def of(cls, files: RemoteFiles, workers: Workers) -> "RemoteLog":
-        parts = workers.map(partial(_base_columns, files), files.periods(workers.count))
-        time, amount, label, label_time, failed = map(np.concatenate, zip(*parts, strict=True))
-        return cls(files.schema, time, amount, label, label_time, failed, files, workers)
+        parts = list(workers.map(partial(_without_frame, files), files.periods(workers.count)))
+        return cls(
+            schema=files.schema,
+            time=np.concatenate([part.time for part in parts if part.time is not None]),
+            amount=np.concatenate([part.amount for part in parts]),
+            label=np.concatenate([part.label for part in parts]),
+            label_time=np.concatenate([part.label_time for part in parts]),
+            label_source=np.concatenate([part.label_source for part in parts]),
+            failed=np.concatenate([part.failed for part in parts]),
+            served=_served(parts),
+            files=files,
+            workers=workers,
+        )
 
     def parts(self, rows: Ints, most: int) -> list[Ints]:
         """Cut the rows as any log does, but so that every worker gets some."""
@@ -54,9 +66,14 @@ class _Stretch(NamedTuple):
     """Those to work on, counted from the period's first payment."""
 
 
-def _base_columns(files: RemoteFiles, period: Period) -> tuple[object, ...]:
-    log = files.read_log(files.tables(period)).log
-    return log.time, log.amount, log.label, log.label_time, log.failed
+def _without_frame(files: RemoteFiles, period: Period) -> Log:
+    return replace(files.read_log(files.tables(period)).log, frame=pl.DataFrame())
+
+
+def _served(parts: Sequence[Log]) -> Served | None:
+    if all(part.served is None for part in parts):
+        return None
+    return Served.concat([part.served or Served.of_history(len(part)) for part in parts])
 
 
 def _work_on_stretch(files: RemoteFiles, schema: Schema, work: Work[T], stretch: _Stretch) -> T:

@@ -10,6 +10,7 @@ from fraudsieve.arrays import Ints
 from fraudsieve.errors import InputError
 from fraudsieve.payments import labels
 from fraudsieve.payments.row_hashes import row_hashes
+from fraudsieve.payments.served import DECISION, SERVED_COLUMNS
 from fraudsieve.payments.typed_frame import FAILED, ID, TIME, verdicts_of, with_verdicts
 from fraudsieve.schema.schema import Schema
 
@@ -29,7 +30,7 @@ def count_once(files: Sequence[TypedFile], schema: Schema) -> tuple[pl.DataFrame
     Returns the payments and, if any were merged, each input row's place among them. Of two copies,
     the one in the file that reaches further is the more recent.
     """
-    frame = pl.concat(file.frame for file in files)
+    frame = pl.concat((file.frame for file in files), how="diagonal")
     if len(files) == 1:
         return frame, None
     key = _matching_key(files, frame, schema)
@@ -55,8 +56,22 @@ def count_once(files: Sequence[TypedFile], schema: Schema) -> tuple[pl.DataFrame
     frame = with_verdicts(frame, labels.standing(verdicts))
     failed_rows = kept_row[frame[FAILED].to_numpy()]  # one copy may be from before the outcome
     frame = frame.with_columns(frame[FAILED].clone().scatter(failed_rows, True))
+    if DECISION in frame:
+        frame = _with_first_decisions(frame, copies, kept_row[copies], reach)
     is_kept = kept_row == np.arange(len(frame))
     return frame.filter(is_kept), (np.cumsum(is_kept) - 1)[kept_row]
+
+
+def _with_first_decisions(
+    frame: pl.DataFrame, copies: Ints, kept_rows: Ints, reach: Ints
+) -> pl.DataFrame:
+    """Give each kept row the decision that any of its copies records, the oldest file's first."""
+    decided = frame.select(SERVED_COLUMNS)[copies].with_columns(row=kept_rows, reach=reach)
+    decided = decided.drop_nulls(DECISION).sort("reach", *SERVED_COLUMNS)
+    decided = decided.unique("row", keep="first").sort("row")
+    return frame.with_columns(
+        frame[name].clone().scatter(decided["row"], decided[name]) for name in SERVED_COLUMNS
+    )
 
 
 def _matching_key(files: Sequence[TypedFile], frame: pl.DataFrame, schema: Schema) -> pl.Series:

@@ -146,7 +146,7 @@ def _read_table(
     date = min(dates, key=lateness) if len(dates) > 1 else next(iter(dates), None)
     reports = reports.with_columns(
         dates[date] if date else pl.lit(None, pl.Int64).alias(LABEL_TIME),
-        pl.lit(LabelSource.REPORT.value, pl.Int8).alias(LABEL_SOURCE),
+        pl.lit(LabelSource.DISPUTE.value, pl.Int8).alias(LABEL_SOURCE),
     )
     if schema.label and not names.matches(schema.label, "fraud", "plain_label"):
         reports = _with_others_as_genuine(reports, is_other)

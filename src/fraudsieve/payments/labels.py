@@ -22,14 +22,34 @@ UNKNOWN = -1
 
 
 class LabelSource(IntEnum):
-    """Where a verdict came from. The numbers are stored."""
+    """Where a verdict came from. The numbers are stored.
+
+    A report is a row in a file of labels, or a label that was posted. It ranks above the same
+    verdict in a log's own label column, which is why that has numbers of its own.
+    """
 
     ASSUMED = 0
     """Genuine only because no report came."""
-    LOG = 1
-    """A log's own label column."""
-    REPORT = 2
-    """A row in a file of labels, or a label that was posted."""
+    LOGGED_DISPUTE = 1
+    """A log's own label, which says whether the payment was disputed."""
+    DISPUTE = 2
+    """A report of a chargeback, or of anything else that names no source."""
+    REVIEW = 3
+    """A report of what a reviewer found."""
+    LOGGED_REVIEW = 4
+    """A log's own label, where the log says that a reviewer gave it."""
+
+
+Sources = NDArray[np.int8]
+"""The numbers of `LabelSource`."""
+
+
+def plain_sources(source: Sources) -> Sources:
+    """Forget whether verdicts stood in a log, which leaves ASSUMED, DISPUTE and REVIEW."""
+    plain = source.copy()
+    plain[source == LabelSource.LOGGED_DISPUTE] = LabelSource.DISPUTE
+    plain[source == LabelSource.LOGGED_REVIEW] = LabelSource.REVIEW
+    return plain
 
 
 class Verdicts(NamedTuple):
@@ -38,7 +58,7 @@ class Verdicts(NamedTuple):
     payment: Ints
     """Which payment each is about, by any numbering."""
     fraud: Flags
-    source: NDArray[np.int8]
+    source: Sources
     given_at: Ints
     """When it was given, or NEVER if that is not known."""
     label_time: Ints
@@ -84,7 +104,7 @@ def standing(verdicts: Verdicts) -> Verdicts:
 
 def _time_for_ranking(verdicts: Verdicts) -> Ints:
     is_dated = verdicts.given_at != NEVER
-    is_report = verdicts.source == LabelSource.REPORT
+    is_report = verdicts.source == LabelSource.DISPUTE
     has_dated_report = np.isin(verdicts.payment, verdicts.payment[is_report & is_dated])
     overrides = is_report & ~has_dated_report
     return np.where(is_dated | overrides, verdicts.given_at, -NEVER)
@@ -128,7 +148,7 @@ def changed_by_history(earlier: Verdicts, later: Verdicts) -> Verdicts:
 
 def unreplaced(verdicts: Verdicts) -> Ints:
     """Find the reports, and of the labels that histories gave a payment only the most recent."""
-    is_report = verdicts.source == LabelSource.REPORT
+    is_report = verdicts.source == LabelSource.DISPUTE
     logged = np.flatnonzero(~is_report)
     logged = logged[np.lexsort((verdicts.recency[logged], verdicts.payment[logged]))]
     is_last = np.diff(verdicts.payment[logged], append=NEVER) != 0

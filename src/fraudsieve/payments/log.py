@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from fraudsieve.arrays import Flags, Floats, Ints
 from fraudsieve.payments import labels
 from fraudsieve.payments.entities import frame_keys
+from fraudsieve.payments.labels import LabelSource, Sources
+from fraudsieve.payments.served import Served
 from fraudsieve.schema.schema import Schema
 
 PART_ROWS = 2_000_000
@@ -39,8 +41,12 @@ class BaseLog(ABC):
     """1 for fraud, 0 for genuine and -1 for unknown."""
     label_time: Ints
     """When the label became known, or NEVER if the log does not say."""
+    label_source: Sources
+    """DISPUTE, REVIEW or ASSUMED. It goes with the label time, and says nothing without a label."""
     failed: Flags
     """Which payments did not go through."""
+    served: Served | None
+    """What a detector did with each payment at the time, if the log says."""
 
     def __len__(self) -> int:
         return len(self.label)
@@ -62,10 +68,31 @@ class BaseLog(ABC):
         """The payments that may be learnt from and judged.
 
         A failed payment can never be disputed, so that it is not known as fraud says nothing.
+        One that failed because it was blocked counts if it is known as fraud, or was reviewed.
         """
         if self.schema.failed_are_labelled:
             return self.is_labelled
-        return np.asarray(self.is_labelled & ~self.failed)
+        can_be_judged = ~self.failed
+        if self.served is not None:
+            has_verdict = self.is_fraud | (self.label_source == LabelSource.REVIEW)
+            can_be_judged |= self.served.is_blocked & has_verdict
+        return np.asarray(self.is_labelled & can_be_judged)
+
+    @cached_property
+    def weight(self) -> Floats:
+        """How many payments each stands for in a figure.
+
+        A would-be block that was let through stands for 1/chance of them, and so one that lost the
+        same draw stands for none. Every other payment stands for itself.
+        """
+        return np.broadcast_to(1.0, len(self)) if self.served is None else self.served.weight
+
+    @cached_property
+    def is_unknown_block(self) -> Flags:
+        """The blocked payments that have no label, and for which no other payment stands in."""
+        if self.served is None:
+            return np.broadcast_to(False, len(self))
+        return np.asarray(self.served.is_blocked & (self.served.chance == 0) & ~self.is_example)
 
     def with_schema(self, schema: Schema) -> Self:
         """Take the same payments with other entities or another delay."""
@@ -111,7 +138,9 @@ class Log(BaseLog):
             amount=self.amount[rows],
             label=self.label[rows],
             label_time=self.label_time[rows],
+            label_source=self.label_source[rows],
             failed=self.failed[rows],
+            served=None if self.served is None else self.served.take(rows),
             frame=self.frame[rows] if self.frame.width else self.frame,
         )
 

@@ -17,15 +17,17 @@ from fraudsieve.payments import labels, privacy
 from fraudsieve.payments.duplicates import TypedFile, count_once
 from fraudsieve.payments.entities import column_keys
 from fraudsieve.payments.hashed_ids import Hashing, plan_hashing
-from fraudsieve.payments.labels import Verdicts
+from fraudsieve.payments.labels import LabelSource, Verdicts
 from fraudsieve.payments.log import FrameColumns, Log
 from fraudsieve.payments.money import converted_amounts, count_without_rate
 from fraudsieve.payments.row_hashes import row_hashes
+from fraudsieve.payments.served import DECISION, Served
 from fraudsieve.payments.tokens import Key
 from fraudsieve.payments.typed_frame import (
     FAILED,
     ID,
     LABEL,
+    LABEL_SOURCE,
     LABEL_TIME,
     TIME,
     Finish,
@@ -119,13 +121,21 @@ def sort_into_log(payments: Payments, schema: Schema) -> PlacedLog:
             "as blank until it is trained again.",
             f"{without_rate:,}",
         )
+    label = frame[LABEL].gather(order).to_numpy()
+    label_source = labels.plain_sources(frame[LABEL_SOURCE].gather(order).to_numpy())
+    served = Served.of_frame(frame).take(order) if DECISION in frame else None
+    if served is not None:  # that no report came says nothing of a blocked payment
+        is_unknown = served.is_blocked & (label_source == LabelSource.ASSUMED)
+        label = np.where(is_unknown, np.int8(labels.UNKNOWN), label)
     log = Log(
         schema=schema,
         time=frame[TIME].gather(order).to_numpy(writable=True) if schema.time else None,
         amount=converted_amounts(typed, schema),
-        label=frame[LABEL].gather(order).to_numpy(),
+        label=label,
         label_time=frame[LABEL_TIME].gather(order).to_numpy(),
+        label_source=label_source,
         failed=frame[FAILED].gather(order).to_numpy(),
+        served=served,
         frame=columns,
     )
     return PlacedLog(log, rank if payments.places is None else rank[payments.places])

@@ -13,6 +13,7 @@ from fraudsieve.payments import labels
 from fraudsieve.payments.derivations import parsed_column
 from fraudsieve.payments.labels import LabelSource, Verdicts
 from fraudsieve.payments.log import PART_ROWS
+from fraudsieve.payments.served import served_columns
 from fraudsieve.schema import exports
 from fraudsieve.schema.schema import Schema
 from fraudsieve.schema.statuses import read_failed, read_labels
@@ -40,11 +41,15 @@ def typed_frame(table: Table, schema: Schema, finish: Finish, *, has_reports: bo
     table.require([*schema.time_columns, *schema.required_in(table.frame.columns)])
     if schema.time:
         table = periods.with_times(table, schema.time)
+    decisions = exports.decision_columns(table.frame)
     parts = []
     for start in range(0, max(len(table.frame), 1), PART_ROWS):  # which bounds the memory taken
         part = table.part(start, PART_ROWS)
         with located(part):
-            parts.append(_typed_part(part, schema, finish, has_reports))
+            typed = _typed_part(part, schema, finish, has_reports)
+            if decisions:
+                typed = typed.with_columns(**served_columns(part.frame, decisions))
+        parts.append(typed)
     return pl.concat(parts)
 
 
@@ -94,7 +99,7 @@ def _verdict_columns(
 ) -> dict[str, pl.Series]:
     if schema.label and schema.label in frame:
         label = read_labels(frame[schema.label], schema).fill_null(labels.UNKNOWN)
-        source = _filled(frame, LabelSource.LOG.value, pl.Int8)
+        source = _filled(frame, LabelSource.LOGGED_DISPUTE.value, pl.Int8)
     else:
         label = _filled(frame, labels.GENUINE if has_reports else labels.UNKNOWN, pl.Int8)
         source = _filled(frame, LabelSource.ASSUMED.value, pl.Int8)

@@ -42,7 +42,7 @@ def infer_schema(
         raise InputError(f"{subject} holds no payments.")
     choices = Choices.of(hints, frame.columns, earlier)
     unfit = _unfit_beside_export(tables, frame.columns, choices)
-    frame = frame.drop(name for name in unfit if name.startswith(exports.OWN_PREFIX))
+    frame = frame.drop(name for name, reason in unfit.items() if reason is LeftOut.SERVICE_OUTPUT)
     unfit |= {name: LeftOut.LISTS for table in tables for name in table.unreadable}
     largest_file = max((table.frame for table in tables), key=len)
     with located(*tables):
@@ -63,12 +63,15 @@ def infer_schema(
 def _unfit_beside_export(
     tables: Sequence[Table], present: list[str], choices: Choices
 ) -> dict[str, LeftOut]:
-    """Find the service's own columns, and those that stand in only some files beside an export."""
-    if not any(name.startswith(exports.OWN_PREFIX) for name in present):
+    """Find a detector's own columns, and those that stand in only some files beside an export."""
+    outputs = {name for name in present if name.startswith(exports.OWN_PREFIX)}
+    for table in tables:
+        outputs.update(exports.decision_columns(table.frame) or ())
+    if not outputs:
         return {}
     unfit = {}
     for name in present:
-        if name.startswith(exports.OWN_PREFIX):
+        if name in outputs:
             unfit[name] = LeftOut.SERVICE_OUTPUT
         elif not all(name in table.frame for table in tables):
             unfit[name] = LeftOut.NOT_IN_EXPORT

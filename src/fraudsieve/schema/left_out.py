@@ -54,6 +54,6 @@ _DESCRIPTIONS = {
     LeftOut.FILLED_FOR_FRAUDS: "filled in only for frauds",
     LeftOut.BLANK_FOR_FRAUDS: "blank only for frauds",
     LeftOut.LISTS: "made of lists, which are not read",
-    LeftOut.SERVICE_OUTPUT: "the service's own output",
+    LeftOut.SERVICE_OUTPUT: "a detector's own output",
     LeftOut.NOT_IN_EXPORT: "not in both the log and the service's export",
 }

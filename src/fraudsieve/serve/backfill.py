@@ -186,7 +186,7 @@ def _new_reports(store: Store, frame: pl.DataFrame, reports: pl.DataFrame) -> Ve
         recency=np.zeros(len(matched), np.int64),
     )
     stored = verdicts_on(store, np.unique(reported.payment))
-    stored = stored.take(stored.source == LabelSource.REPORT)
+    stored = stored.take(stored.source == LabelSource.DISPUTE)
     return reported.take(_not_among(reported, stored))
 
 

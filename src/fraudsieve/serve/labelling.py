@@ -82,7 +82,7 @@ def _as_verdicts(reports: Sequence[_Report], newest: int, schema: Schema) -> Ver
     return Verdicts(
         payment=np.array([report.payment.sequence for report in reports]),
         fraud=np.array([report.label.fraud for report in reports]),
-        source=np.full(len(reports), LabelSource.REPORT, np.int8),
+        source=np.full(len(reports), LabelSource.DISPUTE, np.int8),
         given_at=np.array(given_at),
         label_time=np.array(label_time),
         recency=np.zeros(len(reports), np.int64),

@@ -81,7 +81,9 @@ def _verdicts(
         yield Verdicts(
             payment=row,
             fraud=label == 1,
-            source=np.where(is_posted, LabelSource.REPORT, LabelSource.LOG).astype(np.int8),
+            source=np.where(is_posted, LabelSource.DISPUTE, LabelSource.LOGGED_DISPUTE).astype(
+                np.int8
+            ),
             given_at=np.where(was_held_back, payment_time, label_time),
             label_time=label_time,
             recency=np.where(is_posted, 0, reach),
