@@ -18,8 +18,8 @@ def log():
     return fraudsieve.simulate(60_000, days=120, seed=2)
 
 
-def cut_days(frame):
-    found = load_log(frame, Hints())
+def cut_days(frame, **hints):
+    found = load_log(frame, Hints(**hints))
     return (found.log.time[-1] - found.log.time[found.usable[-1]]) / DAY, " ".join(found.notes)
 
 
@@ -57,6 +57,12 @@ def test_scattered_blanks_cut_nothing(log):
 
 def test_a_fall_in_the_fraud_rate_is_not_used(log):
     missing = TAIL & (pl.int_range(pl.len()) % 8 > 0)
-    days, note = cut_days(log.with_columns(is_fraud=FRAUD & ~missing))
+    days, note = cut_days(log.with_columns(is_fraud=FRAUD & ~missing), label_delay="30d")
     assert days == pytest.approx(20, abs=3)
     assert "fraud rate falls" in note
+
+
+def test_a_cut_is_no_longer_than_the_delay(log):
+    days, note = cut_days(log.with_columns(is_fraud=FRAUD & ~TAIL), label_delay="7d")
+    assert days == pytest.approx(6.5, abs=0.6)
+    assert "which a label delay of 7 days does not explain" in note

@@ -14,6 +14,7 @@ from fraudsieve.evaluation.segments import Segment
 from fraudsieve.evaluation.sweep import Stop
 from fraudsieve.io.tables import SetAside
 from fraudsieve.messages import Message
+from fraudsieve.payments.arrival import Arrival
 from fraudsieve.schema.left_out import LeftOut
 from fraudsieve.schema.schema import Join
 
@@ -135,6 +136,8 @@ class Inspection(msgspec.Struct, frozen=True):
     joins: list[Join] = []
     dated_labels: bool = False
     """Whether a file of labels says when each came."""
+    arrival: Arrival | None = None
+    """How disputes come with age, where they have dates."""
 
 
 class Summary(msgspec.Struct, frozen=True, kw_only=True):

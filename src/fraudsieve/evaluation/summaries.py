@@ -79,6 +79,7 @@ def inspection(log: BaseLog, loaded: LoadedLog[BaseLog]) -> Inspection:
         currency=schema.money.currency if schema.money else None,
         joins=schema.joins,
         dated_labels=schema.dated_chargebacks,
+        arrival=loaded.arrival,
     )
 
 

@@ -12,11 +12,12 @@ from fraudsieve.arrays import Ints
 from fraudsieve.io.read import Data, scan_tables, with_sheet
 from fraudsieve.io.tables import SetAside, Table
 from fraudsieve.messages import Message, Option
+from fraudsieve.payments.arrival import Arrival, estimate_arrival
 from fraudsieve.payments.examining import Findings, examine, sample
 from fraudsieve.payments.joins import with_joined
 from fraudsieve.payments.label_files import read_label_file
 from fraudsieve.payments.log import BaseLog, Log
-from fraudsieve.payments.maturity import complete_rows, estimate_delay
+from fraudsieve.payments.maturity import maturity_of
 from fraudsieve.payments.reading import read_payments, sort_into_log
 from fraudsieve.payments.set_aside import count_set_aside, set_aside_rows
 from fraudsieve.payments.side_tables import JoinData, read_side_tables
@@ -34,7 +35,11 @@ class LoadedLog(NamedTuple, Generic[AnyLog]):
 
     log: AnyLog
     usable: Ints
-    """The rows whose labels may be learnt from and judged."""
+    """The rows whose labels are final, and so may be learnt from and judged."""
+    young: Ints
+    """The later rows that may be learnt from, although some of their disputes are still to come."""
+    arrival: Arrival | None
+    """None where no dispute has a date."""
     header: list[str]
     set_aside: dict[SetAside, int]
     """How many rows of the files are no payment of the log, for each reason."""
@@ -111,12 +116,13 @@ def finish_loading(
     log: OneLog, rows: int, set_aside: Counter[SetAside], findings: Findings, hints: Hints
 ) -> LoadedLog[OneLog]:
     """Settle what takes all times and labels. The log was read from this many `rows`."""
-    log = log.with_schema(_with_delay(findings.schema, log, hints))
+    arrival = estimate_arrival(log)
+    log = log.with_schema(_with_delay(findings.schema, arrival, hints))
     set_aside = set_aside + Counter({SetAside.IN_TWO_FILES: rows - len(log)})
     counts = {reason: set_aside[reason] for reason in SetAside if reason in set_aside}
-    usable, tail_notes = complete_rows(log, np.arange(len(log)))
+    usable, young, tail_notes = maturity_of(log, np.arange(len(log)))
     notes = findings.label_notes + tail_notes + findings.column_notes
-    return LoadedLog(log, usable, findings.header, counts, notes)
+    return LoadedLog(log, usable, young, arrival, findings.header, counts, notes)
 
 
 def _ids_alone(table: Table, schema: Schema) -> Table:
@@ -124,11 +130,10 @@ def _ids_alone(table: Table, schema: Schema) -> Table:
     return table._replace(frame=table.frame.select(name))
 
 
-def _with_delay(schema: Schema, log: BaseLog, hints: Hints) -> Schema:
+def _with_delay(schema: Schema, arrival: Arrival | None, hints: Hints) -> Schema:
     if hints.label_delay is not None:
         given = durations.parse(hints.label_delay, Option("label_delay"))
         return msgspec.structs.replace(schema, delay=given, delay_source="given")
-    estimate = estimate_delay(log)
-    if estimate is None:
+    if arrival is None:
         return schema
-    return msgspec.structs.replace(schema, delay=estimate, delay_source="estimated")
+    return msgspec.structs.replace(schema, delay=arrival.delay, delay_source="estimated")

@@ -1,13 +1,16 @@
-"""How long labels take to arrive, and where a log's labels stop being complete."""
+"""Where a log's labels stop being complete, so that its last payments cannot be judged."""
 
-import math
+from enum import Enum
+from typing import NamedTuple
 
 import numpy as np
 
 from fraudsieve.arrays import Flags, Floats, Ints
-from fraudsieve.durations import DAY, HOUR, NEVER
+from fraudsieve.durations import DAY, NEVER, spell
 from fraudsieve.io.times import show
-from fraudsieve.messages import Message
+from fraudsieve.messages import Message, Option
+from fraudsieve.payments.arrival import labels_as_of
+from fraudsieve.payments.labels import LabelSource
 from fraudsieve.payments.log import BaseLog
 
 # Deviances: the squares of three and of six standard errors.
@@ -15,55 +18,91 @@ _SIGNIFICANT_FALL = 9.0
 _SIGNIFICANT_BLANKS = 36.0
 
 
-def estimate_delay(log: BaseLog) -> int | None:
-    """Find the time within which nine in ten frauds were reported, if the log has label times."""
-    dated = np.flatnonzero(log.is_fraud & (log.label_time != NEVER))
-    if log.time is None or len(dated) == 0:
-        return None
-    # The earlier half has had the time to show its slow labels too.
-    early = dated[: (len(dated) + 1) // 2]
-    lag = float(np.quantile(log.label_time[early] - log.time[early], 0.9))
-    unit = DAY if lag > DAY else HOUR
-    return math.ceil(lag / unit) * unit
+class _Evidence(Enum):
+    BLANKS = "many of their labels are still blank"
+    LABEL_TIMES = "the label times show that chargebacks are still to come"
+    FRAUD_RATE = "the fraud rate falls as it does when chargebacks lag"
 
 
-def complete_rows(log: BaseLog, rows: Ints) -> tuple[Ints, list[Message]]:
-    """Keep the examples among these sorted rows, less a tail that still lacks its chargebacks.
+class Maturity(NamedTuple):
+    """Some rows of a log, by how far their labels can be relied on."""
 
-    A note goes with them where a tail was cut.
-    """
-    labelled = rows[log.is_example[rows]]
-    if log.time is None or len(labelled) == 0:
-        return labelled, []
+    mature: Ints
+    """The examples whose labels are final."""
+    young: Ints
+    """The later payments that are known as fraud, or known to have no dispute so far."""
+    notes: list[Message]
+
+
+def maturity_of(log: BaseLog, rows: Ints) -> Maturity:
+    """Part these sorted rows where their chargebacks begin to be missing."""
+    examples = rows[log.is_example[rows]]
+    if log.time is None or len(examples) == 0:
+        return Maturity(examples, examples[:0], [])
     time = log.time[rows]
-    cuts = {"many of their labels are still blank": _by_blanks(time, ~log.is_labelled[rows])}
-    if _has_label_times(log, rows):
-        cuts["the label times show that chargebacks are still to come"] = _by_label_times(log, rows)
+    cuts = {_Evidence.BLANKS: _by_blanks(time, _is_awaited(log)[rows])}
+    notes = []
+    if has_label_times(log, rows):
+        cuts[_Evidence.LABEL_TIMES] = _by_label_times(log, rows)
     elif log.delay:  # with no delay, no label is still to come
-        by_rate = _by_fraud_rate(log.time[labelled], log.is_fraud[labelled])
-        cuts["the fraud rate falls as it does when chargebacks lag"] = by_rate
+        days = _Days.of(log.time[examples], log.is_fraud[examples])
+        cuts[_Evidence.FRAUD_RATE] = days.start_of_fall(since=time[-1] - log.delay)
+        notes = _unexplained_fall(days, time[-1], log.delay)
     evidence = min(cuts, key=cuts.__getitem__)
     cut = cuts[evidence]
     if cut > time[-1]:
-        return labelled, []
-    count = int((time >= cut).sum())
-    note = f"The {count:,} payments from {show(cut)} on are not used to fit or judge: {evidence}."
-    return labelled[log.time[labelled] < cut], [Message(note)]
+        return Maturity(examples, examples[:0], notes)
+
+    tail = rows[time >= cut]
+    # Where blanks are common, the labels that are there may be the frauds alone.
+    is_young = log.is_example[tail] & (log.time[tail] < cuts[_Evidence.BLANKS])
+    if log.served is not None:
+        is_young |= log.served.is_live[tail] & (log.is_example | _went_through(log))[tail]
+    note = f"The {len(tail):,} payments from {show(cut)} on are not judged: {evidence.value}."
+    return Maturity(examples[log.time[examples] < cut], tail[is_young], [Message(note), *notes])
 
 
-def _has_label_times(log: BaseLog, rows: Ints) -> bool:
-    of_frauds = log.label_time[rows][log.is_fraud[rows]]
-    return bool(2 * (of_frauds != NEVER).sum() > len(of_frauds))
+def complete_rows(log: BaseLog, rows: Ints) -> tuple[Ints, list[Message]]:
+    maturity = maturity_of(log, rows)
+    return maturity.mature, maturity.notes
+
+
+def has_label_times(log: BaseLog, rows: Ints) -> bool:
+    """Tell whether most of the disputes among these rows have a date."""
+    frauds = rows[log.is_fraud[rows]]
+    disputed = frauds[log.label_source[frauds] != LabelSource.REVIEW]
+    return bool(2 * (log.label_time[disputed] != NEVER).sum() > len(disputed))
+
+
+def _went_through(log: BaseLog) -> Flags:
+    return ~log.failed if log.served is None else ~log.failed & ~log.served.is_blocked
+
+
+def _is_awaited(log: BaseLog) -> Flags:
+    """Mark the blank labels that may yet be filled in."""
+    return ~log.is_labelled & _went_through(log)
 
 
 def _by_label_times(log: BaseLog, rows: Ints) -> int:
-    """Cut one delay before the log's end. An export is as new as its newest label."""
+    """Cut one delay before the labels were taken."""
     assert log.time is not None
-    newest_label = int(log.label_time[(log.label_time != NEVER) & log.is_labelled].max())
-    cut = max(newest_label, int(log.time[-1])) - log.delay + 1
+    as_of = labels_as_of(log)
+    cut = as_of - log.delay + 1
     frauds_expected = log.is_fraud[rows].mean() * (log.time[rows] >= cut).sum()
-    labels_run_on = newest_label > log.time[-1] + log.delay / 2
+    labels_run_on = as_of > log.time[-1] + log.delay / 2
     return NEVER if labels_run_on or frauds_expected < 1 else cut
+
+
+def _unexplained_fall(days: "_Days", end: int, delay: int) -> list[Message]:
+    """Write a note on a fall in the fraud rate that began too long ago to be cut."""
+    start = days.start_of_fall(since=-NEVER)
+    if start >= end - 1.5 * delay - DAY:
+        return []
+    fall = (
+        f"The fraud rate has been low since {show(start)}, which a label delay of {spell(delay)} "
+        "does not explain, so those payments count. If chargebacks take that long, pass "
+    )
+    return [Message(fall, Option("label_delay", f"{(end - start) // DAY + 1}d"), ".")]
 
 
 def _by_blanks(time: Ints, is_blank: Flags) -> int:
@@ -80,39 +119,50 @@ def _by_blanks(time: Ints, is_blank: Flags) -> int:
     return int(time[cuts[deviance.argmax()]])
 
 
-def _by_fraud_rate(time: Ints, is_fraud: Flags) -> int:
-    """Find the first of the last days, if their fraud rate is under half the earlier one."""
-    _, day_starts, payments = np.unique(time // DAY, return_index=True, return_counts=True)
-    frauds = np.add.reduceat(is_fraud, day_starts, dtype=np.int64)
-    days = len(day_starts)
-    if days < 8 or not frauds.any():
-        return NEVER
+class _Days(NamedTuple):
+    """The days that have payments."""
 
-    cuts = np.arange(days // 2, days)
-    frauds_before = np.cumsum(frauds)[cuts - 1]
-    payments_before = np.cumsum(payments)[cuts - 1]
-    frauds_after = frauds.sum() - frauds_before
-    payments_after = payments.sum() - payments_before
-    rate_falls = frauds_after / payments_after < 0.5 * frauds_before / payments_before
-    # A busy day dilutes the rate without any label missing, so the count must fall as well.
-    count_falls = frauds_after / (days - cuts) < 0.6 * frauds_before / cuts
-    deviance = _deviance(frauds_before, payments_before, frauds_after, payments_after)
-    deviance *= rate_falls & count_falls
-    best = int(deviance.argmax())
-    cut = cuts[best]
+    first_time: Ints
+    payments: Ints
+    frauds: Ints
 
-    # Frauds come in bursts: measure the fall against the swings of the days before it.
-    expected = payments[:cut] * max(frauds_before[best], 1) / payments_before[best]
-    swings = max(1.0, float(np.mean((frauds[:cut] - expected) ** 2 / expected)))
-    # Attacks last for weeks, so the tail must also be well below earlier stretches of its length.
-    window = np.ones(days - cut)
-    rates = np.convolve(frauds[:cut], window, "valid") / np.convolve(
-        payments[:cut], window, "valid"
-    )
-    is_like_a_lull = frauds_after[best] / payments_after[best] > 0.6 * np.quantile(rates, 0.1)
-    if deviance[best] / swings < _SIGNIFICANT_FALL or is_like_a_lull:
-        return NEVER
-    return int(time[day_starts[cut]])
+    @classmethod
+    def of(cls, time: Ints, is_fraud: Flags) -> "_Days":
+        _, starts, payments = np.unique(time // DAY, return_index=True, return_counts=True)
+        return cls(time[starts], payments, np.add.reduceat(is_fraud, starts, dtype=np.int64))
+
+    def start_of_fall(self, since: int) -> int:
+        """Find the first of the last days, if their fraud rate is under half the earlier one."""
+        _, payments, frauds = self
+        days = len(payments)
+        cuts = np.arange(days // 2, days)
+        cuts = cuts[self.first_time[cuts] >= since]
+        if days < 8 or len(cuts) == 0 or not frauds.any():
+            return NEVER
+
+        frauds_before = np.cumsum(frauds)[cuts - 1]
+        payments_before = np.cumsum(payments)[cuts - 1]
+        frauds_after = frauds.sum() - frauds_before
+        payments_after = payments.sum() - payments_before
+        rate_falls = frauds_after / payments_after < 0.5 * frauds_before / payments_before
+        # A busy day dilutes the rate without any label missing, so the count must fall as well.
+        count_falls = frauds_after / (days - cuts) < 0.6 * frauds_before / cuts
+        deviance = _deviance(frauds_before, payments_before, frauds_after, payments_after)
+        deviance *= rate_falls & count_falls
+        best = int(deviance.argmax())
+        cut = cuts[best]
+
+        # Frauds come in bursts: measure the fall against the swings of the days before it.
+        expected = payments[:cut] * max(frauds_before[best], 1) / payments_before[best]
+        swings = max(1.0, float(np.mean((frauds[:cut] - expected) ** 2 / expected)))
+        # Attacks last for weeks, so the tail must also be well below earlier stretches as long.
+        window = np.ones(days - cut)
+        window_frauds = np.convolve(frauds[:cut], window, "valid")
+        rates = window_frauds / np.convolve(payments[:cut], window, "valid")
+        is_like_a_lull = frauds_after[best] / payments_after[best] > 0.6 * np.quantile(rates, 0.1)
+        if deviance[best] / swings < _SIGNIFICANT_FALL or is_like_a_lull:
+            return NEVER
+        return int(self.first_time[cut])
 
 
 def _deviance(hits: Ints, size: Ints, later_hits: Ints, later_size: Ints) -> Floats:
