@@ -14,6 +14,9 @@ from fraudsieve.payments.labels import LabelSource, Verdicts, standing
 from fraudsieve.payments.loading import load_log
 from fraudsieve.settings import Hints
 
+REPORTS = (LabelSource.DISPUTE, LabelSource.REVIEW)
+REVIEWS = (LabelSource.REVIEW, LabelSource.LOGGED_REVIEW)
+
 
 class Verdict(NamedTuple):
     payment: int
@@ -40,29 +43,43 @@ verdict_lists = st.lists(
 def labels_of(verdicts):
     payment, fraud, source, time, recency = map(np.array, zip(*verdicts, strict=True))
     result = standing(Verdicts(payment, fraud, source, time, time, recency))
-    return {
-        p: (f, t) for p, f, t in zip(result.payment, result.fraud, result.label_time, strict=True)
-    }
+    labels = zip(result.fraud, result.label_time, result.source, strict=True)
+    return dict(zip(result.payment, labels, strict=True))
+
+
+def is_dispute(verdict):
+    is_logged_fraud = verdict.source == LabelSource.LOGGED_DISPUTE and verdict.fraud
+    return is_logged_fraud or verdict.source == LabelSource.DISPUTE
 
 
 def label_by_loop(verdicts):
-    has_dated_report = any(v.source == LabelSource.DISPUTE and v.time != NEVER for v in verdicts)
+    def time_of(verdict):
+        has_dated_twin = any(v.source == verdict.source and v.time != NEVER for v in verdicts)
+        if verdict.time == NEVER and (verdict.source not in REPORTS or has_dated_twin):
+            return 0
+        return verdict.time
+
+    dispute_times = [time_of(verdict) for verdict in verdicts if is_dispute(verdict)]
 
     def rank(verdict):
-        time = verdict.time
-        if time == NEVER and (verdict.source != LabelSource.DISPUTE or has_dated_report):
+        time = time_of(verdict)
+        gives_way = verdict.source in REVIEWS and bool(dispute_times)
+        if gives_way and (verdict.time == NEVER or 0 in dispute_times):
             time = 0
         return (
             verdict.source != LabelSource.ASSUMED,
             time,
-            verdict.source,
+            not gives_way,
+            verdict.source in REPORTS,
+            verdict.source == LabelSource.DISPUTE or verdict.source == LabelSource.LOGGED_REVIEW,
             verdict.recency,
             verdict.fraud,
         )
 
     ranked = sorted(verdicts, key=rank, reverse=True)
     run = list(takewhile(lambda verdict: verdict.fraud == ranked[0].fraud, ranked))
-    return ranked[0].fraud, min(verdict.time for verdict in run)
+    first = min(run, key=lambda verdict: verdict.time)
+    return ranked[0].fraud, first.time, first.source
 
 
 @settings(max_examples=300)
@@ -77,6 +94,22 @@ def test_the_rule_agrees_with_a_plain_loop(verdicts):
 def test_neither_the_order_nor_a_retry_matters(verdicts, random):
     again = random.sample(verdicts, len(verdicts)) + random.choices(verdicts, k=3)
     assert labels_of(again) == labels_of(verdicts)
+
+
+@settings(max_examples=300)
+@given(verdict_lists)
+def test_a_review_changes_a_disputed_label_only_if_it_is_dated_after_every_dispute(verdicts):
+    verdicts = [verdict._replace(payment=0) for verdict in verdicts]
+    dispute_times = [verdict.time for verdict in verdicts if is_dispute(verdict)]
+    others = [verdict for verdict in verdicts if verdict.source not in REVIEWS]
+    no_later = [
+        verdict
+        for verdict in verdicts
+        if verdict.source in REVIEWS and dispute_times
+        if verdict.time == NEVER or verdict.time <= max(dispute_times)
+    ]
+    if others:
+        assert labels_of(others + no_later)[0][0] == labels_of(others)[0][0]
 
 
 def day(number):

@@ -2,6 +2,7 @@
 
 import shutil
 from datetime import timedelta
+from itertools import product
 
 import polars as pl
 import pytest
@@ -12,9 +13,12 @@ from serve.helpers import assert_same, events_of
 import fraudsieve
 from fraudsieve import Detector, Service
 from fraudsieve.payments.labels import LabelSource
+from fraudsieve.payments.loading import load_log
+from fraudsieve.settings import Hints
 from fraudsieve.store.events import Label
 
 HOUR = timedelta(hours=1)
+SOURCES = ["dispute", "review"]
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +38,7 @@ def label_of(state, payment):
     return row.select("is_fraud", "^(reported_at|fraudsieve_label_time)$").row(0)
 
 
-verdict = st.tuples(st.integers(0, 4), st.booleans(), st.integers(1, 200))
+verdict = st.tuples(st.integers(0, 4), st.booleans(), st.integers(1, 200), st.sampled_from(SOURCES))
 
 
 @settings(max_examples=25)
@@ -44,8 +48,13 @@ def test_posted_verdicts_in_any_order_give_what_files_give(dated, tmp_path_facto
     past, new = log[:2500], log[2500:2800].drop("is_fraud", "reported_at")
     judged = pl.concat([past.filter(is_fraud=1)[-2:], past.filter(is_fraud=0)[-3:]])
     labels = [
-        {"id": judged["payment_id"][n], "fraud": fraud, "time": judged["time"][n] + hours * HOUR}
-        for n, fraud, hours in verdicts
+        {
+            "id": judged["payment_id"][n],
+            "fraud": fraud,
+            "time": judged["time"][n] + hours * HOUR,
+            "source": source,
+        }
+        for n, fraud, hours, source in verdicts
     ]
     arrivals = data.draw(st.permutations(labels + labels[:2]))  # two are sent twice
     restart = data.draw(st.integers(0, len(arrivals)))
@@ -62,7 +71,9 @@ def test_posted_verdicts_in_any_order_give_what_files_give(dated, tmp_path_facto
     )
     assert_same(answers, detector.score(new, history=past, labels=file))
     own = judged.select("payment_id", pl.col("is_fraud") == 1, "reported_at")
-    latest = pl.concat([own, file]).sort("reported_at", maintain_order=True)
+    reviews, disputes = file.filter(source="review"), file.filter(source="dispute")
+    latest = pl.concat([reviews, own, disputes], how="diagonal")
+    latest = latest.sort("reported_at", maintain_order=True)
     expected = latest.unique("payment_id", keep="last").select("payment_id", "is_fraud")
     export = fraudsieve.export(state).select("payment_id", "is_fraud")
     assert set(expected.rows()) <= set(export.rows())
@@ -78,6 +89,58 @@ def test_a_label_without_a_time_corrects_any_and_a_repeat_moves_none(dated, stat
         assert label_of(state, payment) == (1, ahead)
         service.label(fraud | {"fraud": False})
         assert label_of(state, payment)[0] == 0
+
+
+def test_a_dispute_overrides_a_review_in_either_order_and_the_export_keeps_sources(dated, state):
+    log, detector, original = dated
+    payments = iter(log[:2400].filter(is_fraud=0).to_dicts())
+    expected = {}
+    with Service(detector, shutil.copytree(original, state)) as service:
+        for review_hours, dispute_hours, is_review_first in product(
+            [None, 1], [None, 1, 5], [0, 1]
+        ):
+            payment = next(payments)
+            review = {"fraud": False, "source": "review", "time": after(payment, review_hours)}
+            dispute = {"fraud": True, "time": after(payment, dispute_hours)}
+            for label in [review, dispute] if is_review_first else [dispute, review]:
+                service.label(label | {"id": payment["payment_id"]})
+            expected[payment["payment_id"]] = (1, "dispute")
+
+        confirmed, corrected = next(payments), next(payments)
+        service.label(
+            [
+                {
+                    "id": confirmed["payment_id"],
+                    "fraud": True,
+                    "source": "review",
+                    "time": after(confirmed, 1),
+                },
+                {"id": confirmed["payment_id"], "fraud": True},
+                {
+                    "id": corrected["payment_id"],
+                    "fraud": False,
+                    "source": "review",
+                    "time": after(corrected, 9),
+                },
+                {"id": corrected["payment_id"], "fraud": True, "time": after(corrected, 5)},
+            ]
+        )
+        expected[confirmed["payment_id"]] = (1, "review")
+        expected[corrected["payment_id"]] = (0, "review")
+        for source in ("assumed", ["review"]):
+            with pytest.raises(fraudsieve.InputError, match="must be dispute or review"):
+                service.label({"id": confirmed["payment_id"], "fraud": True, "source": source})
+
+    export = fraudsieve.export(state)
+    labels = export.select("payment_id", "is_fraud", "fraudsieve_label_source")
+    assert expected.items() <= labels.rows_by_key("payment_id", unique=True).items()
+    assert label_of(state, confirmed) == (1, after(confirmed, 1))
+    sources = load_log(export, Hints()).log.label_source
+    assert (sources == LabelSource.REVIEW).sum() == 2
+
+
+def after(payment, hours):
+    return None if hours is None else payment["time"] + hours * HOUR
 
 
 def test_a_repeat_of_the_historys_fraud_keeps_the_label_delay(small, small_detector, state):

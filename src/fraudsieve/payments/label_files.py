@@ -1,4 +1,4 @@
-"""Labels that come in a file of their own: an id, and optionally a verdict, a reason and a date."""
+"""Labels in a file of their own: an id, and optionally a verdict, reason, date and source."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from fraudsieve.io.read import Data, Scan, read_tables
 from fraudsieve.io.tables import Table, located
 from fraudsieve.io.times import TimeColumn
 from fraudsieve.messages import Message, Option
-from fraudsieve.payments import disputes
+from fraudsieve.payments import disputes, label_sources
 from fraudsieve.payments.labels import GENUINE, LabelSource
 from fraudsieve.payments.typed_frame import ID, LABEL, LABEL_SOURCE, LABEL_TIME, TIME
 from fraudsieve.schema import names
@@ -129,8 +129,18 @@ def _read_table(
     frame = table.frame
     id_column = disputes.find_id(table, schema, pl.concat(ids_by_table), payments)
     rest = frame.drop(id_column)
+    is_queue = label_sources.is_review_queue(rest)
+    if is_queue:
+        rest = rest.drop(label_sources.queue_columns(rest))
+    source = None if is_queue else label_sources.find_source(rest)
+    rest = rest.drop(source or [])
     verdict = disputes.find_verdict(rest, schema)
-    reasons = disputes.find_reasons(rest.drop(verdict or []))
+    reasons = [] if is_queue else disputes.find_reasons(rest.drop(verdict or []))
+    if is_queue and not verdict:
+        raise InputError(
+            f"{table.name} is a review queue without verdicts. Add a column 'verdict' that says "
+            "fraud or genuine, and is blank where nobody has looked."
+        )
     if not (verdict or reasons):
         disputes.refuse_possible_verdicts(table.name, rest)
     label, is_other = disputes.read_verdicts(frame, verdict, reasons, schema)
@@ -146,21 +156,17 @@ def _read_table(
     date = min(dates, key=lateness) if len(dates) > 1 else next(iter(dates), None)
     reports = reports.with_columns(
         dates[date] if date else pl.lit(None, pl.Int64).alias(LABEL_TIME),
-        pl.lit(LabelSource.DISPUTE.value, pl.Int8).alias(LABEL_SOURCE),
+        _read_sources(frame, source, is_queue=is_queue).alias(LABEL_SOURCE),
     )
     if schema.label and not names.matches(schema.label, "fraud", "plain_label"):
         reports = _with_others_as_genuine(reports, is_other)
+    reports = reports.with_columns(pl.when(pl.col(LABEL_SOURCE) != LabelSource.ASSUMED).then(LABEL))
 
-    if reasons:
-        verdicts = (
-            f"verdict {verdict}, " if verdict and not disputes.is_stage(frame[verdict]) else ""
-        )
-        verdicts += f"reason {' and '.join(reasons)}"
-    elif verdict and not disputes.is_stage(frame[verdict]):
-        verdicts = f"verdict {verdict}"
-    else:
-        verdicts = "verdict none (all are frauds)"
-    notes = [Message(_LABELS, f" was read with id {id_column}, {verdicts}, date {date or 'none'}.")]
+    roles = [f"id {id_column}", *_verdict_roles(frame, verdict, reasons), f"date {date or 'none'}"]
+    if source:
+        roles.append(f"source {source}")
+    reading = "as a review queue, with" if is_queue else "with"
+    notes = [Message(_LABELS, f" was read {reading} {', '.join(roles)}.")]
     if is_other.any():
         notes.append(
             Message(
@@ -171,6 +177,23 @@ def _read_table(
             )
         )
     return reports, notes
+
+
+def _verdict_roles(frame: pl.DataFrame, verdict: str | None, reasons: list[str]) -> list[str]:
+    """Word which columns say whether a row is a fraud."""
+    roles = []
+    if verdict and not disputes.is_stage(frame[verdict]):
+        roles.append(f"verdict {verdict}")
+    if reasons:
+        roles.append(f"reason {' and '.join(reasons)}")
+    return roles or ["verdict none (all are frauds)"]
+
+
+def _read_sources(frame: pl.DataFrame, name: str | None, *, is_queue: bool) -> pl.Series:
+    if name:
+        return label_sources.read_sources(frame[name])
+    source = LabelSource.REVIEW if is_queue else LabelSource.DISPUTE
+    return pl.repeat(source.value, len(frame), dtype=pl.Int8, eager=True)
 
 
 def _read_dates(frame: pl.DataFrame, name: str, schema: Schema) -> pl.Series:

@@ -43,6 +43,15 @@ class LabelSource(IntEnum):
 Sources = NDArray[np.int8]
 """The numbers of `LabelSource`."""
 
+_BY_RISING_RANK = (
+    LabelSource.ASSUMED,
+    LabelSource.LOGGED_DISPUTE,
+    LabelSource.LOGGED_REVIEW,
+    LabelSource.REVIEW,
+    LabelSource.DISPUTE,
+)
+_RANK_OF_SOURCE = np.argsort(_BY_RISING_RANK)
+
 
 def plain_sources(source: Sources) -> Sources:
     """Forget whether verdicts stood in a log, which leaves ASSUMED, DISPUTE and REVIEW."""
@@ -73,6 +82,27 @@ class Verdicts(NamedTuple):
     def take(self, places: Ints | Flags) -> "Verdicts":
         return Verdicts._make(array[places] for array in self)
 
+    @property
+    def is_report(self) -> Flags:
+        """Which came in a file of labels or were posted, as against a log's own."""
+        return np.asarray(
+            (self.source == LabelSource.DISPUTE) | (self.source == LabelSource.REVIEW)
+        )
+
+    @property
+    def is_review(self) -> Flags:
+        return np.asarray(plain_sources(self.source) == LabelSource.REVIEW)
+
+    @property
+    def is_dispute(self) -> Flags:
+        """Which tell of a dispute. A log's "genuine" says only that there was none."""
+        is_logged_fraud = (self.source == LabelSource.LOGGED_DISPUTE) & self.fraud
+        return np.asarray((self.source == LabelSource.DISPUTE) | is_logged_fraud)
+
+    def share_payment_with(self, others: Flags) -> Flags:
+        """Mark the verdicts on each payment that one of the marked verdicts is about."""
+        return np.isin(self.payment, self.payment[others])
+
 
 def standing(verdicts: Verdicts) -> Verdicts:
     """Choose the verdict that stands for each payment, in rising order of payment.
@@ -80,34 +110,54 @@ def standing(verdicts: Verdicts) -> Verdicts:
     1. Any verdict beats an assumed one.
     2. The verdict that was given last stands. One without a date counts as the oldest, except
        that a report without a date overrides the log, as long as no report has a date.
-    3. Between level ones, a report beats the log, then the more recent one wins, then fraud.
+    3. A review overrides a dispute only if both have a date, and the review's is later.
+    4. Between level ones, a report beats the log, then the more recent one wins, then fraud.
 
-    A verdict that was repeated keeps the label time at which it first came.
+    A verdict that was repeated keeps the label time and the source with which it first came. So a
+    fraud that a reviewer found stays a review when its dispute follows, and tells nothing of how
+    long disputes take.
     """
     if len(verdicts.payment) == 0:
         return verdicts
+    is_disputed_review = verdicts.is_review & verdicts.share_payment_with(verdicts.is_dispute)
     by_rising_importance = (
         verdicts.fraud,
         verdicts.recency,
-        verdicts.source,
-        _time_for_ranking(verdicts),
+        _RANK_OF_SOURCE[verdicts.source],
+        ~is_disputed_review,
+        _time_for_ranking(verdicts, is_disputed_review),
         verdicts.source != LabelSource.ASSUMED,
         verdicts.payment,
     )
     ranked = verdicts.take(np.lexsort(by_rising_importance))
     starts_payment = np.append(True, ranked.payment[1:] != ranked.payment[:-1])
     starts_run = starts_payment | np.append(True, ranked.fraud[1:] != ranked.fraud[:-1])
-    first_of_run = np.minimum.reduceat(ranked.label_time, np.flatnonzero(starts_run))
-    ranked = ranked._replace(label_time=first_of_run[np.cumsum(starts_run) - 1])
-    return ranked.take(np.append(starts_payment[1:], True))
+    is_last = np.append(starts_payment[1:], True)
+    first = _first_of_run(ranked.label_time, starts_run)[is_last]
+    stands = ranked.take(is_last)
+    return stands._replace(label_time=ranked.label_time[first], source=ranked.source[first])
 
 
-def _time_for_ranking(verdicts: Verdicts) -> Ints:
+def _time_for_ranking(verdicts: Verdicts, is_disputed_review: Flags) -> Ints:
+    """Give each verdict its date, or without one NEVER if it counts as newest and else -NEVER."""
     is_dated = verdicts.given_at != NEVER
-    is_report = verdicts.source == LabelSource.DISPUTE
-    has_dated_report = np.isin(verdicts.payment, verdicts.payment[is_report & is_dated])
-    overrides = is_report & ~has_dated_report
-    return np.where(is_dated | overrides, verdicts.given_at, -NEVER)
+    overrides_log = np.zeros(len(is_dated), np.bool_)
+    for source in (LabelSource.DISPUTE, LabelSource.REVIEW):
+        is_report = verdicts.source == source
+        overrides_log |= is_report & ~verdicts.share_payment_with(is_report & is_dated)
+    time = np.where(is_dated | overrides_log, verdicts.given_at, -NEVER)
+
+    has_oldest_dispute = verdicts.share_payment_with(verdicts.is_dispute & (time == -NEVER))
+    return np.where(is_disputed_review & (~is_dated | has_oldest_dispute), -NEVER, time)
+
+
+def _first_of_run(label_time: Ints, starts_run: Flags) -> Ints:
+    """Find for each verdict the one in its run with the earliest time, or the last such one."""
+    starts = np.flatnonzero(starts_run)
+    run = np.cumsum(starts_run) - 1
+    is_earliest = label_time == np.minimum.reduceat(label_time, starts)[run]
+    places = np.where(is_earliest, np.arange(len(run)), 0)
+    return np.asarray(np.maximum.reduceat(places, starts)[run])
 
 
 def by_payment(stands: Verdicts, payments: Ints) -> tuple[NDArray[np.int8], Ints]:
@@ -148,7 +198,7 @@ def changed_by_history(earlier: Verdicts, later: Verdicts) -> Verdicts:
 
 def unreplaced(verdicts: Verdicts) -> Ints:
     """Find the reports, and of the labels that histories gave a payment only the most recent."""
-    is_report = verdicts.source == LabelSource.DISPUTE
+    is_report = verdicts.is_report
     logged = np.flatnonzero(~is_report)
     logged = logged[np.lexsort((verdicts.recency[logged], verdicts.payment[logged]))]
     is_last = np.diff(verdicts.payment[logged], append=NEVER) != 0
@@ -186,20 +236,32 @@ def posted_label_time(given_at: int, payment_time: int, schema: Schema) -> int:
 def dated_on_arrival(undated: Verdicts, earlier: Verdicts) -> Verdicts:
     """Settle the times of verdicts that were posted without one, at most one for each payment.
 
-    They come with the time of their arrival. Each is the newest word on its payment, even beside a
-    verdict that was dated ahead. One that repeats the standing verdict keeps its label time.
+    Each is the newest word on its payment, even beside a verdict that was dated ahead, except that
+    a review gives way to any dispute. One that repeats the standing verdict keeps its label time.
+    A dispute comes with the time of its arrival, and a review with its payment's.
     """
-    dated = earlier.take(earlier.given_at != NEVER)
-    dated = dated.take(np.argsort(dated.given_at))
-    last_given = dict(zip(dated.payment.tolist(), dated.given_at.tolist(), strict=True))
+    last_given = _last_given(earlier)
+    last_undisputed = _last_given(earlier.take(~earlier.is_dispute))
     stands = standing(earlier)
+    is_dated_review = stands.is_review & (stands.label_time != NEVER)
+    is_review = undated.is_review
     place_of = {payment: place for place, payment in enumerate(stands.payment.tolist())}
 
     given_at = undated.given_at.copy()
     label_time = undated.label_time.copy()
     for row, payment in enumerate(undated.payment.tolist()):
-        given_at[row] = max(given_at[row], last_given.get(payment, -NEVER))
+        to_follow = last_undisputed if is_review[row] else last_given
+        given_at[row] = max(given_at[row], to_follow.get(payment, -NEVER))
         place = place_of.get(payment)
-        if place is not None and stands.fraud[place] == undated.fraud[row]:
+        if place is None or stands.fraud[place] != undated.fraud[row]:
+            continue
+        if is_review[row] or not is_dated_review[place]:  # no dispute came as soon as a review
             label_time[row] = stands.label_time[place]
     return undated._replace(given_at=given_at, label_time=label_time)
+
+
+def _last_given(verdicts: Verdicts) -> dict[int, int]:
+    """Find the latest date among each payment's verdicts."""
+    dated = verdicts.take(verdicts.given_at != NEVER)
+    dated = dated.take(np.argsort(dated.given_at))
+    return dict(zip(dated.payment.tolist(), dated.given_at.tolist(), strict=True))

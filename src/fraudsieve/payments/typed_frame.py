@@ -11,6 +11,7 @@ from fraudsieve.io import cells, periods, times
 from fraudsieve.io.tables import Table, located, refuse
 from fraudsieve.payments import labels
 from fraudsieve.payments.derivations import parsed_column
+from fraudsieve.payments.label_sources import logged_sources
 from fraudsieve.payments.labels import LabelSource, Verdicts
 from fraudsieve.payments.log import PART_ROWS
 from fraudsieve.payments.served import served_columns
@@ -99,13 +100,10 @@ def _verdict_columns(
 ) -> dict[str, pl.Series]:
     if schema.label and schema.label in frame:
         label = read_labels(frame[schema.label], schema).fill_null(labels.UNKNOWN)
-        source = _filled(frame, LabelSource.LOGGED_DISPUTE.value, pl.Int8)
+        source = logged_sources(frame)
     else:
         label = _filled(frame, labels.GENUINE if has_reports else labels.UNKNOWN, pl.Int8)
         source = _filled(frame, LabelSource.ASSUMED.value, pl.Int8)
-    if exports.ASSUMED_COLUMN in frame:
-        is_assumed = cells.labels(frame[exports.ASSUMED_COLUMN]) == 1
-        source = source.set(is_assumed.fill_null(False), LabelSource.ASSUMED.value)
 
     label_time = _filled(frame, NEVER, pl.Int64)
     if schema.label_time and schema.label_time.name in frame:

@@ -26,6 +26,7 @@ from fraudsieve.schema.values import read_column
 from fraudsieve.settings import Hints, as_list
 
 _ROWS_FOR_PLACEHOLDERS = 20_000
+_WITHOUT_ROLE = (LeftOut.SERVICE_OUTPUT, LeftOut.LABEL_SOURCE)  # their names may suggest one
 
 
 def infer_schema(
@@ -41,8 +42,10 @@ def infer_schema(
         subject = " and ".join(table.name for table in tables) or "The input"
         raise InputError(f"{subject} holds no payments.")
     choices = Choices.of(hints, frame.columns, earlier)
-    unfit = _unfit_beside_export(tables, frame.columns, choices)
-    frame = frame.drop(name for name, reason in unfit.items() if reason is LeftOut.SERVICE_OUTPUT)
+    unfit = _unfit_beside_export(tables, frame.columns)
+    unfit |= _label_sources(frame.columns, hints)
+    frame = frame.drop(name for name, reason in unfit.items() if reason in _WITHOUT_ROLE)
+    _refuse_if_chosen(unfit, choices)
     unfit |= {name: LeftOut.LISTS for table in tables for name in table.unreadable}
     largest_file = max((table.frame for table in tables), key=len)
     with located(*tables):
@@ -60,9 +63,7 @@ def infer_schema(
     return schema, choices
 
 
-def _unfit_beside_export(
-    tables: Sequence[Table], present: list[str], choices: Choices
-) -> dict[str, LeftOut]:
+def _unfit_beside_export(tables: Sequence[Table], present: list[str]) -> dict[str, LeftOut]:
     """Find a detector's own columns, and those that stand in only some files beside an export."""
     outputs = {name for name in present if name.startswith(exports.OWN_PREFIX)}
     for table in tables:
@@ -75,12 +76,20 @@ def _unfit_beside_export(
             unfit[name] = LeftOut.SERVICE_OUTPUT
         elif not all(name in table.frame for table in tables):
             unfit[name] = LeftOut.NOT_IN_EXPORT
+    return unfit
+
+
+def _label_sources(present: list[str], hints: Hints) -> dict[str, LeftOut]:
+    sources = names.matching(present, "label_source")
+    return {name: LeftOut.LABEL_SOURCE for name in sources if name != hints.label}
+
+
+def _refuse_if_chosen(unfit: dict[str, LeftOut], choices: Choices) -> None:
     for name in (*choices.used, *choices.entity_columns):
         if name in unfit:
             raise InputError(
                 f"The column {name!r} cannot be used: it is {unfit[name].description}."
             )
-    return unfit
 
 
 def _find_roles(

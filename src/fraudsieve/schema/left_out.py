@@ -22,6 +22,7 @@ class LeftOut(Enum):
     RUNNING_TOTAL = "running_total"
     PAYMENT_TIME = "payment_time"
     LABEL_COPY = "label_copy"
+    LABEL_SOURCE = "label_source"
     FILLED_FOR_FRAUDS = "filled_for_frauds"
     BLANK_FOR_FRAUDS = "blank_for_frauds"
     LISTS = "lists"
@@ -51,6 +52,7 @@ _DESCRIPTIONS = {
     LeftOut.RUNNING_TOTAL: "as of its table's export, so it tells of later payments",
     LeftOut.PAYMENT_TIME: "the payment's own time, not its label's",
     LeftOut.LABEL_COPY: "a copy of the label",
+    LeftOut.LABEL_SOURCE: "where the label came from",
     LeftOut.FILLED_FOR_FRAUDS: "filled in only for frauds",
     LeftOut.BLANK_FOR_FRAUDS: "blank only for frauds",
     LeftOut.LISTS: "made of lists, which are not read",

@@ -17,7 +17,7 @@ from fraudsieve.payments import labels
 from fraudsieve.payments.derivations import can_supply
 from fraudsieve.payments.joins import Lookup, with_joined
 from fraudsieve.payments.label_files import read_label_file
-from fraudsieve.payments.labels import LabelSource, Verdicts
+from fraudsieve.payments.labels import Verdicts
 from fraudsieve.payments.reading import read_payments_to_store, with_stored_ids
 from fraudsieve.payments.set_aside import as_history
 from fraudsieve.payments.tokens import Key
@@ -186,13 +186,13 @@ def _new_reports(store: Store, frame: pl.DataFrame, reports: pl.DataFrame) -> Ve
         recency=np.zeros(len(matched), np.int64),
     )
     stored = verdicts_on(store, np.unique(reported.payment))
-    stored = stored.take(stored.source == LabelSource.DISPUTE)
+    stored = stored.take(stored.is_report)
     return reported.take(_not_among(reported, stored))
 
 
 def _not_among(reported: Verdicts, stored: Verdicts) -> Ints:
     """Find the reports that are not stored. One that stands twice must be stored twice."""
-    content = ["payment", "fraud", "given_at"]
+    content = ["payment", "fraud", "source", "given_at"]
     repeat = pl.int_range(pl.len()).over(content).alias(_REPEAT)
     wanted = pl.DataFrame(reported._asdict()).select(*content, repeat).with_row_index()
     held = pl.DataFrame(stored._asdict()).select(*content, repeat)

@@ -14,12 +14,13 @@ from fraudsieve.errors import InputError
 from fraudsieve.io import forks
 from fraudsieve.io.times import TimeColumn
 from fraudsieve.payments import labels
-from fraudsieve.payments.labels import LabelSource
+from fraudsieve.payments.labels import LabelSource, Sources
 from fraudsieve.payments.typed_frame import ID, TIME
 from fraudsieve.schema.exports import (
     ASSUMED_COLUMN,
     LABELLED_ENTITY_COLUMN,
     OWN_PREFIX,
+    SOURCE_COLUMN,
     STATE_COLUMN,
     as_exported,
 )
@@ -92,7 +93,9 @@ def _as_log(
     is_unreported = (went_through & (payments[TIME] <= settled)).to_numpy()
     is_unreported = is_unreported & (label == labels.UNKNOWN) & ~failed
     label[is_unreported] = labels.GENUINE
-    was_assumed = np.isin(sequences, standing.payment[standing.source == LabelSource.ASSUMED])
+    source = np.full(len(sequences), LabelSource.ASSUMED, np.int8)
+    order = np.argsort(sequences)
+    source[order[np.searchsorted(sequences, standing.payment, sorter=order)]] = standing.source
 
     first = [payments[ID].str.split(REPEAT_MARK).list.first().alias(state_schema.id)]
     if schema.time and len(schema.time.columns) == 1:
@@ -100,7 +103,7 @@ def _as_log(
     last = _label_and_status(label, failed, schema)
     if schema.label_time:
         last.append(_written(pl.Series(label_time).replace(NEVER, None), schema.label_time))
-    last += [pl.Series(ASSUMED_COLUMN, is_unreported | was_assumed), *decisions]
+    last += [*_source_columns(source, label), *decisions]
 
     taken = {column.name for column in first + last}
     cells = [
@@ -120,6 +123,13 @@ def _label_and_status(label: NDArray[np.int8], failed: Flags, schema: Schema) ->
         return [status, pl.Series(schema.label, label).replace(labels.UNKNOWN, None)]
     status = status.set(pl.Series((label == labels.UNKNOWN) & ~failed), None)
     return [status.set(pl.Series(label == labels.FRAUD), "chargeback")]
+
+
+def _source_columns(source: Sources, label: NDArray[np.int8]) -> list[pl.Series]:
+    names = pl.Series(SOURCE_COLUMN, [member.name.lower() for member in LabelSource])
+    is_labelled = label != labels.UNKNOWN
+    written = names.gather(labels.plain_sources(source)).set(pl.Series(~is_labelled), None)
+    return [written, pl.Series(ASSUMED_COLUMN, is_labelled & (source == LabelSource.ASSUMED))]
 
 
 def _decision_columns(store: Store, sequences: Ints) -> pl.DataFrame:

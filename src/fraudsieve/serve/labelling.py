@@ -77,12 +77,13 @@ def _as_verdicts(reports: Sequence[_Report], newest: int, schema: Schema) -> Ver
     label_time = []
     for label, payment in reports:
         time = max(newest, payment.time) if label.time is None else label.time
-        given_at.append(time)
+        is_undated_review = label.time is None and label.source is LabelSource.REVIEW
+        given_at.append(payment.time if is_undated_review else time)
         label_time.append(labels.posted_label_time(time, payment.time, schema))
     return Verdicts(
         payment=np.array([report.payment.sequence for report in reports]),
         fraud=np.array([report.label.fraud for report in reports]),
-        source=np.full(len(reports), LabelSource.DISPUTE, np.int8),
+        source=np.array([report.label.source for report in reports], np.int8),
         given_at=np.array(given_at),
         label_time=np.array(label_time),
         recency=np.zeros(len(reports), np.int64),

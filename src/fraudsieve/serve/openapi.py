@@ -4,6 +4,7 @@ from importlib.metadata import version
 from typing import Any
 
 from fraudsieve.decisions.decisions import ACTION_NAMES
+from fraudsieve.payments.label_sources import POSTED_SOURCES
 from fraudsieve.schema.values import MAX_TEXT
 from fraudsieve.serve.refusals import MAX_BATCH
 from fraudsieve.store.state_schema import StateSchema
@@ -67,7 +68,10 @@ def _shapes(state_schema: StateSchema) -> Json:
         "model": {"type": "string"},
     }
     flag = {"type": "boolean"}
-    label = _object({"id": _ID, "fraud": flag, "failed": flag, "time": time}, ["id"])
+    source = {"enum": [*POSTED_SOURCES], "default": "dispute"}
+    label = _object(
+        {"id": _ID, "fraud": flag, "failed": flag, "time": time, "source": source}, ["id"]
+    )
     label["anyOf"] = [{"required": ["fraud"]}, {"required": ["failed"]}]
     return {
         "Payment": _object(fields, required),

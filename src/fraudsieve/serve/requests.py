@@ -10,6 +10,8 @@ from fraudsieve.errors import InputError
 from fraudsieve.io.times import TimeColumn, label_known_at
 from fraudsieve.payments import privacy
 from fraudsieve.payments.joins import Lookup
+from fraudsieve.payments.label_sources import POSTED_SOURCES
+from fraudsieve.payments.labels import LabelSource
 from fraudsieve.payments.tokens import Key
 from fraudsieve.payments.typed_frame import MAX_AMOUNT
 from fraudsieve.schema import values
@@ -56,6 +58,7 @@ class PostedLabel(NamedTuple):
     fraud: bool | None
     failed: bool | None
     time: int | None
+    source: LabelSource
 
 
 class RequestReader:
@@ -148,12 +151,12 @@ class RequestReader:
     def _label(self, fields: Fields) -> PostedLabel:
         failed = _flag(fields, "failed") if "failed" in fields else None
         fraud = _flag(fields, "fraud") if "fraud" in fields or failed is None else None
-        unknown = fields.keys() - {"id", "fraud", "failed", "time"}
+        unknown = fields.keys() - {"id", "fraud", "failed", "time", "source"}
         if unknown:
-            known = "id, fraud, failed and time"
+            known = "id, fraud, failed, time and source"
             raise RequestError(f"A label has only {known}, not {min(unknown)[:60]!r}.")
         time = self._label_time(fields)
-        return PostedLabel(self.payment_id(fields.get("id")), fraud, failed, time)
+        return PostedLabel(self.payment_id(fields.get("id")), fraud, failed, time, _source(fields))
 
     def _label_time(self, fields: Fields) -> int | None:
         """Read a label's time, which is written like the log's label times or else its times."""
@@ -174,6 +177,15 @@ def _read_each(body: object, noun: str, read: Callable[[Fields], T]) -> list[T]:
         except RequestError as error:
             raise in_item(error, body, len(items)) from None
     return items
+
+
+def _source(fields: Fields) -> LabelSource:
+    name = fields.get("source")
+    if name is None:
+        return LabelSource.DISPUTE
+    if not isinstance(name, str) or name not in POSTED_SOURCES:
+        raise in_field("source", f"must be {' or '.join(POSTED_SOURCES)}.")
+    return POSTED_SOURCES[name]
 
 
 def _flag(fields: Fields, name: str) -> bool:

@@ -153,7 +153,9 @@ class Service:
         ----------
         labels
             A dict with `id`, `fraud` and optionally `time`, or a list of up to 1,000. For a payment
-            that did not go through, give `failed` as True, beside `fraud` or in its place.
+            that did not go through, give `failed` as True, beside `fraud` or in its place. The
+            `source` is ``"dispute"`` unless it is given as ``"review"``. A review overrides a
+            dispute only if its `time` is given, and is later.
 
         Returns
         -------

@@ -47,7 +47,7 @@ def verdicts_on(store: Store, payments: Ints) -> Verdicts:
 def history_labels(store: Store, payments: Ints) -> Verdicts:
     """Get the labels that histories have left these payments with. `recency` is their reach."""
     verdicts, reach = _verdicts_and_reach(store, payments)
-    return verdicts._replace(recency=reach).take(verdicts.source != LabelSource.DISPUTE)
+    return verdicts._replace(recency=reach).take(~verdicts.is_report)
 
 
 def as_labels(verdicts: Verdicts) -> list[Label]:
