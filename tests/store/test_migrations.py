@@ -35,6 +35,7 @@ def copy_of(tmp_path, monkeypatch):
 
 def assert_exports_as_it_did(state):
     export = fraudsieve.export(state).drop("fraudsieve_state")
+    assert export.drop_in_place("fraudsieve_chance").drop_nulls().is_in([0.0, 1.0]).all()
     is_assumed = export.drop_in_place("fraudsieve_label_source").eq_missing("assumed")
     assert is_assumed.equals(export["fraudsieve_assumed"])
     assert_frame_equal(export, pl.read_parquet(state / "export.parquet"), check_exact=True)

@@ -20,6 +20,7 @@ from fraudsieve.cli.options import (
     Joins,
     Json,
     Labels,
+    LetThroughShare,
     ModelFolder,
     RecipeOptions,
     Report,
@@ -134,6 +135,7 @@ def score(
     past: HistoryOptions | None = None,
     keep: list[str] | None = None,
     alerts_only: bool = False,
+    let_through: LetThroughShare = None,
     cluster: ClusterAddress = None,
 ) -> None:
     """Give each payment a score, a decision and, for an alert, its reasons.
@@ -148,7 +150,11 @@ def score(
         Write only the alerts, by falling expected loss.
     """
     check_table_path(output, data + (past.files if past else []))
-    options: dict[str, Any] = settings_of(past) | {"keep": keep or (), "alerts_only": alerts_only}
+    options: dict[str, Any] = settings_of(past) | {
+        "keep": keep or (),
+        "alerts_only": alerts_only,
+        "let_through": let_through,
+    }
     if cluster is None:
         write_rows(fraudsieve.load(model).score(data, **options), output)
         return
@@ -219,6 +225,7 @@ def serve(
     *,
     state: Path,
     past: HistoryOptions | None = None,
+    let_through: LetThroughShare = None,
     host: str = "127.0.0.1",
     port: int = 8000,
 ) -> None:
@@ -235,7 +242,7 @@ def serve(
     """
     from fraudsieve.serve import process
 
-    process.serve(model, state, host=host, port=port, **settings_of(past))
+    process.serve(model, state, host=host, port=port, let_through=let_through, **settings_of(past))
 
 
 @app.command(sort_key=7)

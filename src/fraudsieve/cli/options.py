@@ -32,6 +32,10 @@ ClusterAddress = Annotated[
     str | None,
     Parameter(help="The address of a Dask scheduler, to run on its workers from and to Parquet."),
 ]
+LetThroughShare = Annotated[
+    float | None,
+    Parameter(help="The share of would-be blocks to allow at random, to learn their labels."),
+]
 Report = Annotated[Path | None, Parameter(help="An .html file to write the report to.")]
 OUTPUT = Parameter(name=["--output", "-o"])
 

@@ -68,6 +68,7 @@ class Cluster:
         cold_start: bool = False,
         keep: Sequence[str] = (),
         alerts_only: bool = False,
+        let_through: float | None = None,
     ) -> int:
         """Write what `Detector.score` gives to a Parquet file, and return its number of rows.
 
@@ -77,10 +78,10 @@ class Cluster:
             A fitted detector, or its folder.
         output
             The file to write.
-        data, history, labels, join, cold_start, keep, alerts_only
+        data, history, labels, join, cold_start, keep, alerts_only, let_through
             As in `Detector.score`, but as paths.
         """
-        fitted = as_detector(model).fitted_model()
+        fitted = as_detector(model).fitted_model().letting_through(let_through)
         needed_history = history if fitted.coverage else None
         lookups = lookups_for(fitted.schema, join, as_list(keep))
         files = RemoteFiles.of(self._workers, fitted.schema, data, needed_history, labels, lookups)

@@ -49,6 +49,8 @@ class Decisions(NamedTuple):
     action: NDArray[np.int8]
     """The numbers of `Action`."""
     reasons: Reasons = NO_REASONS
+    chance: Floats | None = None
+    """Each payment's chance of going through, where a share of blocks is let through."""
 
     @property
     def is_alert(self) -> Flags:
@@ -66,11 +68,13 @@ class Decisions(NamedTuple):
         for part in parts:
             reasons.append(part.reasons._replace(payment=part.reasons.payment + start))
             start += len(part.score)
+        chances = [part.chance for part in parts if part.chance is not None]
         return cls(
             score=np.concatenate([part.score for part in parts]),
             expected_loss=np.concatenate([part.expected_loss for part in parts]),
             action=np.concatenate([part.action for part in parts]),
             reasons=Reasons(*map(np.concatenate, zip(*reasons, strict=True))),
+            chance=np.concatenate(chances) if chances else None,
         )
 
     def among(self, picks: Ints) -> "Decisions":
@@ -82,4 +86,5 @@ class Decisions(NamedTuple):
             expected_loss=self.expected_loss[picks],
             action=self.action[picks],
             reasons=reasons._replace(payment=np.searchsorted(picks, reasons.payment)),
+            chance=None if self.chance is None else self.chance[picks],
         )

@@ -10,6 +10,7 @@ import numpy as np
 
 from fraudsieve.arrays import Floats, Ints, Matrix
 from fraudsieve.decisions.decisions import Decisions, Reasons
+from fraudsieve.decisions.let_through import LetThrough
 from fraudsieve.decisions.policy import Policy
 from fraudsieve.decisions.reasons import Explainer
 from fraudsieve.features.history.interface import HistoryOf
@@ -30,11 +31,15 @@ class Pipeline:
     fitted: FittedModel
     calibration: Calibration
     policy: Policy
+    let_through: LetThrough | None = None
+    """Set for one run of scoring or serving. It is not saved, and is no part of the name."""
 
     def decide(self, batch: Batch, history: HistoryOf) -> Decisions:
         """Compute the features, score them, choose the actions, and explain the alerts."""
         features = self.plan.compute(batch, history)
         decisions = self.decide_from_features(features, batch.amount)
+        if self.let_through:
+            decisions = self.let_through.apply(decisions, batch)
         alerts = decisions.action.nonzero()[0]
         if len(alerts) == 0:
             return decisions

@@ -178,6 +178,7 @@ class Detector(Hints, Goal, Recipe):
         cold_start: bool = False,
         keep: Sequence[str] = (),
         alerts_only: bool = False,
+        let_through: float | None = None,
     ) -> Any:
         """Give each payment a score, a decision and, for an alert, its reasons.
 
@@ -199,6 +200,9 @@ class Detector(Hints, Goal, Recipe):
             Columns to copy through, with card numbers masked.
         alerts_only
             Give only the alerts, by falling expected loss.
+        let_through
+            The share of would-be blocks to allow at random, so that their labels speak for the
+            rest. The column `fraudsieve_chance` then has each payment's chance of going through.
 
         Returns
         -------
@@ -206,7 +210,7 @@ class Detector(Hints, Goal, Recipe):
             The id, `score`, `decision` and `reasons` of each row, in the order of the input. A
             pandas frame gives a pandas frame, and all else a Polars frame.
         """
-        model = self.fitted_model()
+        model = self.fitted_model().letting_through(let_through)
         sources = scoring.Sources(data, history, labels, join, sheet)
         payments = scoring.read_input(model, sources, as_list(keep))
         scores = scoring.score_input(model, payments, cold_start=cold_start)

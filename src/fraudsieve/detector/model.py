@@ -1,12 +1,14 @@
 """What training leaves behind: the model that scores, and a record for later checks."""
 
+import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 import numpy as np
 
 from fraudsieve.arrays import Flags, Ints
+from fraudsieve.decisions.let_through import LetThrough, check_share
 from fraudsieve.decisions.pipeline import Pipeline
 from fraudsieve.detector.fingerprints import FittedRows
 from fraudsieve.errors import InputError
@@ -18,8 +20,12 @@ from fraudsieve.features.history.coverage import Coverage
 from fraudsieve.features.plan import Plan
 from fraudsieve.features.table import FeatureTable
 from fraudsieve.io.tables import Table
+from fraudsieve.messages import Message, Option
 from fraudsieve.payments.log import BaseLog
+from fraudsieve.payments.tokens import Key
 from fraudsieve.schema.schema import Schema
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,23 @@ class Model:
     @property
     def look_back(self) -> int:
         return self.coverage.look_back if self.coverage else 0
+
+    def letting_through(self, share: float | None, key: Key | None = None) -> "Model":
+        """Make the model that allows this share of its blocks, drawn with a service's key.
+
+        Without one, the key is that in the environment. Else the model's name stands in, which
+        outsiders do not know and which gives the same draws in every run.
+        """
+        check_share(share)
+        if share is None:
+            return self
+        if self.pipeline.policy.block_threshold is None:
+            cause = " lets nothing through, since the model blocks nothing. See "
+            logger.warning(
+                "%s", Message(Option("let_through"), cause, Option("block_precision"), ".")
+            )
+        step = LetThrough.of(share, key or Key.find(None) or Key(self.pipeline.name), self.schema)
+        return replace(self, pipeline=replace(self.pipeline, let_through=step))
 
     def check_history(self, log: BaseLog, rows: Ints, *, with_labels: bool) -> None:
         """Refuse to score these sorted rows if the log lacks some of their look-back."""

@@ -15,6 +15,7 @@ from fraudsieve.io.read import Data, stack
 from fraudsieve.io.tables import Table
 from fraudsieve.messages import Option
 from fraudsieve.payments import privacy
+from fraudsieve.schema.exports import CHANCE_COLUMN
 from fraudsieve.schema.roles import named_column
 from fraudsieve.schema.schema import Schema
 
@@ -22,7 +23,7 @@ POSITION = " position"
 """A working column: the row's position in the input."""
 _PLACE = " place"  # another: the payment's place in the log, which two rows may share
 
-_RESULT_COLUMNS = ("score", "decision", "reasons", "expected_loss")
+_RESULT_COLUMNS = ("score", "decision", "reasons", "expected_loss", CHANCE_COLUMN)
 
 
 class Carried(NamedTuple):
@@ -50,11 +51,13 @@ def decisions_table(decisions: Decisions, pipeline: Pipeline, places: Ints) -> p
     sentences = pipeline.sentences(decisions.reasons)
     reasons = pl.repeat(None, len(places), dtype=pl.String, eager=True)
     alerts = np.array(list(sentences), np.int64)
+    chance = {} if decisions.chance is None else {CHANCE_COLUMN: decisions.chance}
     return pl.DataFrame({
         "score": decisions.score,
         "decision": pl.Series(ACTION_NAMES).gather(decisions.action),
         "expected_loss": decisions.expected_loss,
         "reasons": reasons.scatter(alerts, pl.Series(sentences.values(), dtype=pl.String)),
+        **chance,
         _PLACE: places,
     })  # fmt: skip
 
@@ -72,8 +75,12 @@ def in_input_order(rows: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def alerts_once(scores: pl.LazyFrame) -> pl.LazyFrame:
-    """Keep one row for each alert, in the log's order."""
+    """Keep one row for each alert, in the log's order.
+
+    Chances go, since they weigh rightly only beside the payments that were let through.
+    """
     alerts = scores.filter(pl.col("decision") != ACTION_NAMES[Action.ALLOW])
+    alerts = alerts.drop(CHANCE_COLUMN, strict=False)
     return alerts.unique(_PLACE, keep="first", maintain_order=True).sort(_PLACE).drop(_PLACE)
 
 

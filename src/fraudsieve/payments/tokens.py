@@ -24,6 +24,8 @@ class Key:
         stretched = hashlib.sha256(os.fsencode(secret)).digest()
         self._hash = hashlib.blake2s(key=stretched, digest_size=20)
         self.fingerprint = (TOKEN_PREFIX + self._digest(""))[:FINGERPRINT_LENGTH]
+        # No token gives this secret away, and it does not give away the key.
+        self.secret_for_draws = hashlib.blake2s(key=stretched, person=b"draws").digest()
 
     @classmethod
     def find(cls, state: Path | None) -> "Key | None":

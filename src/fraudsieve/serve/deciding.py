@@ -50,6 +50,15 @@ def as_answer(payment_id: Any, decision: Decision) -> Answer:
     }
 
 
+def _chances_in_draws(decisions: Decisions) -> dict[int, float]:
+    """Give the chance of each payment that a draw decided, by its position in the batch."""
+    if decisions.chance is None:
+        return {}
+    return {
+        place: chance for place, chance in enumerate(decisions.chance.tolist()) if 0 < chance < 1
+    }
+
+
 class Decider:
     """One model at work on one state."""
 
@@ -132,6 +141,7 @@ class Decider:
         for place, feature, value, weight in zip(*columns, strict=True):
             reason = Reason(pipeline.plan.names[feature], value, weight)
             reasons.setdefault(place, []).append(reason)
+        chances = _chances_in_draws(decisions)
         rows = zip(payments, decisions.score.tolist(), decisions.action.tolist(), strict=True)
         return [
             Decision(
@@ -141,6 +151,7 @@ class Decider:
                 model=pipeline.name,
                 reasons_text=sentences.get(place),
                 reasons=tuple(reasons.get(place, ())),
+                chance=chances.get(place),
             )
             for place, (payment, score, action) in enumerate(rows)
         ]

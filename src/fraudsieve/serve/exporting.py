@@ -18,7 +18,9 @@ from fraudsieve.payments.labels import LabelSource, Sources
 from fraudsieve.payments.typed_frame import ID, TIME
 from fraudsieve.schema.exports import (
     ASSUMED_COLUMN,
+    CHANCE_COLUMN,
     LABELLED_ENTITY_COLUMN,
+    OF_EXPORT,
     OWN_PREFIX,
     SOURCE_COLUMN,
     STATE_COLUMN,
@@ -27,7 +29,7 @@ from fraudsieve.schema.exports import (
 from fraudsieve.schema.schema import Schema
 from fraudsieve.serve.stream_clock import StreamClock, wall_clock
 from fraudsieve.store import folder
-from fraudsieve.store.events import REPEAT_MARK
+from fraudsieve.store.events import REPEAT_MARK, Decision
 from fraudsieve.store.interface import SEQUENCE, Store
 from fraudsieve.store.queries import decisions_on, have_failed, latest_deployment, verdicts_on
 from fraudsieve.store.state_schema import StateSchema
@@ -35,12 +37,12 @@ from fraudsieve.store.state_schema import StateSchema
 _STATUS = "outcome_status"  # where the model's log had no status
 _FAILED = "failed"
 _SUCCEEDED = "succeeded"
-_DECISION_COLUMN = f"{OWN_PREFIX}decision"
 _DECISION_TYPES = {
     SEQUENCE: pl.Int64,
-    f"{OWN_PREFIX}score": pl.Float64,
-    _DECISION_COLUMN: pl.String,
-    f"{OWN_PREFIX}reasons": pl.String,
+    OF_EXPORT.score: pl.Float64,
+    OF_EXPORT.decision: pl.String,
+    CHANCE_COLUMN: pl.Float64,
+    OF_EXPORT.reasons: pl.String,
     f"{OWN_PREFIX}model": pl.String,
 }
 
@@ -89,7 +91,7 @@ def _as_log(
     label, label_time = labels.by_payment(standing, sequences)
     failed = have_failed(store, sequences)
 
-    went_through = (decisions[_DECISION_COLUMN] != ACTION_NAMES[Action.BLOCK]).fill_null(False)
+    went_through = (decisions[OF_EXPORT.decision] != ACTION_NAMES[Action.BLOCK]).fill_null(False)
     is_unreported = (went_through & (payments[TIME] <= settled)).to_numpy()
     is_unreported = is_unreported & (label == labels.UNKNOWN) & ~failed
     label[is_unreported] = labels.GENUINE
@@ -138,12 +140,19 @@ def _decision_columns(store: Store, sequences: Ints) -> pl.DataFrame:
         [decision.payment for decision in decisions],
         [decision.score for decision in decisions],
         [ACTION_NAMES[decision.action] for decision in decisions],
+        [_chance_of_going_through(decision) for decision in decisions],
         [decision.reasons_text for decision in decisions],
         [decision.model for decision in decisions],
     ]
     decided = pl.DataFrame(columns, _DECISION_TYPES, orient="col")
     payments = pl.DataFrame({SEQUENCE: sequences})
     return payments.join(decided, on=SEQUENCE, how="left", maintain_order="left").drop(SEQUENCE)
+
+
+def _chance_of_going_through(decision: Decision) -> float:
+    if decision.chance is not None:
+        return decision.chance
+    return 0.0 if decision.action == Action.BLOCK else 1.0
 
 
 def _written(times: pl.Series, column: TimeColumn) -> pl.Series:

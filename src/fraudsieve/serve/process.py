@@ -24,7 +24,7 @@ TOKEN_VARIABLE = "FRAUDSIEVE_TOKEN"
 logger = logging.getLogger(__name__)
 
 
-def serve(model: Path, state: Path, *, host: str, port: int, **history_options: Any) -> None:
+def serve(model: Path, state: Path, *, host: str, port: int, **service_options: Any) -> None:
     """Answer until SIGTERM or SIGINT. On SIGHUP, the model now in the folder takes over."""
     token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
     hung_up = threading.Event()
@@ -34,7 +34,7 @@ def serve(model: Path, state: Path, *, host: str, port: int, **history_options: 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with (
         _bound_socket(host, port, token) as listener,
-        Service(model, state, **history_options) as service,
+        Service(model, state, **service_options) as service,
     ):
         web = Web(service, token)
         threading.Thread(target=_swap_on_hangup, args=(hung_up, web, model), daemon=True).start()

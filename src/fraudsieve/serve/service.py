@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from fraudsieve.decisions.let_through import check_share
 from fraudsieve.detector.detector import Detector, Folder, as_detector
 from fraudsieve.detector.model import Model
 from fraudsieve.errors import InputError
@@ -56,6 +57,9 @@ class Service:
         The sheet of a history in a workbook.
     cold_start
         Go on although the state does not cover the model's look-back.
+    let_through
+        The share of would-be blocks to allow at random, so that their labels speak for the rest.
+        The export has each payment's chance of going through.
 
     Examples
     --------
@@ -84,6 +88,7 @@ class Service:
         join: JoinData | None = None,
         sheet: str | None = None,
         cold_start: bool = False,
+        let_through: float | None = None,
     ) -> None:
         forks.check_not_broken_by_fork()
         detector = as_detector(model)
@@ -91,6 +96,8 @@ class Service:
         if labels is not None and history is None:
             remedy = ". Post later labels to the service."
             raise InputError(Option("labels"), " goes with ", Option("history"), remedy)
+        check_share(let_through)
+        self._let_through = let_through
         self._join = join
         self._cold_start = cold_start
         self._start = int(detector.record_.fitted_rows.period.max(initial=0))
@@ -241,6 +248,7 @@ class Service:
             deploying.check_look_back(store, model, state_schema, now)
         deploying.warn_of_spellings(state_schema)
         state_schema = deploying.accepted(state_schema, model)
+        model = model.letting_through(self._let_through, self._key)
         memory = Memory(store, model.pipeline.plan, state_schema, self._start)
         return Decider(model, state_schema, RequestReader(state_schema, self._key, lookups), memory)
 

@@ -60,6 +60,8 @@ class Decision(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True)
     model: str
     reasons_text: str | None = None
     reasons: tuple[Reason, ...] = ()
+    chance: float | None = None
+    """For a would-be block that had a draw, its chance of being let through."""
 
 
 class Label(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
