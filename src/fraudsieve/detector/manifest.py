@@ -12,6 +12,7 @@ from fraudsieve.detector.fingerprints import FittedRows
 from fraudsieve.detector.model import Model, TrainingRecord
 from fraudsieve.evaluation import summaries
 from fraudsieve.evaluation.examples import Examples
+from fraudsieve.evaluation.first_frauds import FirstFrauds
 from fraudsieve.evaluation.histograms import Histograms
 from fraudsieve.evaluation.outcomes import HeldOut, Outcomes
 from fraudsieve.evaluation.performance import Measurement
@@ -84,6 +85,7 @@ def encode(saved: SavedDetector) -> tuple[Json, Arrays]:
         **_named("test", test.held_out.outcomes),
         "validation.score": record.validation.score,
         "test.score": test.held_out.score,
+        "test.is_repeat": test.first_frauds.is_repeat,
         "test.cases": test.examples.positions,
         "test.categories": test.segmentation.codes,
     }
@@ -100,10 +102,11 @@ def decode(plain: Json, arrays: Arrays) -> SavedDetector:
     test = Measurement(
         held_out=HeldOut(arrays["test.score"], _group("test", Outcomes, arrays)),
         timed=manifest.schema.time is not None,
-        cards=summary.metrics.card_precision,
+        cards=summary.overall.card_precision,
         importance=summary.importance,
         examples=Examples(manifest.cases, arrays["test.cases"]),
         segmentation=Segmentation(manifest.start, manifest.categories, arrays["test.categories"]),
+        first_frauds=FirstFrauds(arrays["test.is_repeat"], manifest.schema.labels_follow_payer),
     )
     record = TrainingRecord(
         fitted_rows=_group("fitted_rows", FittedRows, arrays),

@@ -133,5 +133,18 @@ def _rare_shares(row_features: list[Json], arrays: Arrays) -> NDArray[Any]:
     return np.array(shares)
 
 
-_STEPS: dict[int, Callable[[Json, Arrays], tuple[Json, Arrays]]] = {1: _from_format_1}
+def _from_format_2(manifest: Json, arrays: Arrays) -> tuple[Json, Arrays]:
+    """Add what format 3 records of held-out payments, as it stands where nothing is known."""
+    added: Arrays = {"test.is_repeat": np.empty(0, np.bool_)}
+    for part in ("validation", "test"):
+        payments = len(arrays[f"{part}.score"])
+        added[f"{part}.customer"] = np.full(payments, -1, np.int32)
+        added[f"{part}.weight"] = np.ones(payments)
+    return manifest, arrays | added
+
+
+_STEPS: dict[int, Callable[[Json, Arrays], tuple[Json, Arrays]]] = {
+    1: _from_format_1,
+    2: _from_format_2,
+}
 """For each earlier format, the step to the one after it."""

@@ -20,7 +20,7 @@ from fraudsieve.detector.soundness import flaws
 from fraudsieve.errors import InputError
 from fraudsieve.io.atomic import replacing
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "model.json"
 REPORT = "report.html"
 _LOCK = ".fraudsieve-lock"

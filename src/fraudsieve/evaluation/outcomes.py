@@ -7,8 +7,9 @@ import numpy as np
 
 from fraudsieve.arrays import Codes, Flags, Floats, Ints
 from fraudsieve.durations import DAY
-from fraudsieve.payments.entities import NOBODY, EntityCodes
+from fraudsieve.payments.entities import NOBODY, EntityCodes, dense_codes, entity_keys
 from fraudsieve.payments.log import Log
+from fraudsieve.schema.schema import Schema
 
 _WEAKEST_ATTACK = 0.2
 
@@ -23,13 +24,35 @@ class Outcomes(NamedTuple):
     """Days since the first payment; 0 where there is no time."""
     cluster: Codes
     """Frauds with the same number are one attack, and so are caught or missed together."""
+    customer: Codes
+    """The customer, else the payer, numbered in order of appearance. NOBODY where it is unknown."""
+    weight: Floats
+    """How many payments each stands for."""
 
     @classmethod
     def of(
-        cls, fraud: Flags, amount: Floats, time: Ints | None, entities: Iterable[Codes]
+        cls,
+        fraud: Flags,
+        amount: Floats,
+        time: Ints | None,
+        entities: Iterable[Codes],
+        *,
+        customer: Codes | None = None,
+        weight: Floats | None = None,
     ) -> "Outcomes":
         day = np.zeros(len(fraud)) if time is None else (time - time.min()) / DAY
-        return cls(fraud, np.abs(amount), day, _clusters(fraud, entities))
+        return cls(
+            fraud=fraud,
+            amount=np.abs(amount),
+            day=day,
+            cluster=_clusters(fraud, entities),
+            customer=np.full(len(fraud), NOBODY, np.int32) if customer is None else customer,
+            weight=np.ones(len(fraud)) if weight is None else weight,
+        )
+
+    def among(self, picks: Ints) -> "Outcomes":
+        """Keep the payments at these positions."""
+        return Outcomes._make(array[picks] for array in self)
 
     @property
     def money(self) -> Floats:
@@ -54,8 +77,26 @@ class HeldOut(NamedTuple):
 def outcomes_in(log: Log, rows: Ints) -> Outcomes:
     """Take the outcomes of these labelled rows."""
     payments = log[rows]
-    entities = map(EntityCodes(payments.frame, log.schema), log.schema.entities)
-    return Outcomes.of(payments.is_fraud, payments.amount, payments.time, entities)
+    codes = EntityCodes(payments.frame, log.schema)
+    return Outcomes.of(
+        payments.is_fraud,
+        payments.amount,
+        payments.time,
+        map(codes, log.schema.entities),
+        customer=_customers(codes, log.schema),
+        weight=payments.weight,
+    )
+
+
+def _customers(codes: EntityCodes, schema: Schema) -> Codes | None:
+    """Number the customers. A payment without one, such as a guest's, goes by its payer."""
+    if schema.payer is None:
+        return None
+    keys = entity_keys(schema.payer, schema, codes.keys_of)
+    if schema.customer:
+        customer_keys = codes.keys_of(schema.customer)
+        keys = np.where(customer_keys == NOBODY, keys, customer_keys)
+    return dense_codes(keys)
 
 
 def _clusters(fraud: Flags, entities: Iterable[Codes]) -> Codes:

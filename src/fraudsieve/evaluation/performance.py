@@ -10,6 +10,7 @@ from fraudsieve.decisions.pipeline import Pipeline
 from fraudsieve.decisions.policy import Policy
 from fraudsieve.evaluation.card_precision import CardPrecision, card_precision_in
 from fraudsieve.evaluation.examples import Examples
+from fraudsieve.evaluation.first_frauds import FirstFrauds
 from fraudsieve.evaluation.metrics import Metrics, measure
 from fraudsieve.evaluation.outcomes import HeldOut, outcomes_in
 from fraudsieve.evaluation.results import Importance, Performance
@@ -31,6 +32,7 @@ class Measurement(NamedTuple):
     importance: list[Importance]
     examples: Examples
     segmentation: Segmentation
+    first_frauds: FirstFrauds
 
     @classmethod
     def of(cls, pipeline: Pipeline, table: FeatureTable, decisions: Decisions) -> "Measurement":
@@ -44,6 +46,7 @@ class Measurement(NamedTuple):
             importance=importance,
             examples=Examples.of(pipeline, table, decisions, outcomes),
             segmentation=Segmentation.of(table, {item.feature: item.share for item in importance}),
+            first_frauds=FirstFrauds.of(log, table.rows),
         )
 
     def decided_by(self, policy: Policy) -> Decisions:
@@ -56,8 +59,11 @@ class Measurement(NamedTuple):
         metrics = measure(
             decisions, outcomes, review_cost=policy.review_cost, timed=self.timed, cards=self.cards
         )
+        figures = self.first_frauds.beside(metrics, decisions, outcomes, policy.review_cost)
         return Performance(
-            metrics=metrics,
+            metrics=figures.headline,
+            first_frauds=figures.first_frauds,
+            all_payments=figures.all_payments,
             importance=self.importance,
             examples=self.examples.alerts(decisions),
             misses=self.examples.misses(decisions),
@@ -72,15 +78,20 @@ def decide_table(pipeline: Pipeline, table: FeatureTable) -> Decisions:
 
 
 def metrics_alone(decisions: Decisions, table: FeatureTable, policy: Policy) -> Metrics:
-    """Compute the figures, without the examples and tables of a report."""
+    """Compute the headline figures, without the examples and tables of a report."""
     log = table.log
-    return measure(
+    outcomes = log.apply(outcomes_in, table.rows)
+    metrics = measure(
         decisions,
-        log.apply(outcomes_in, table.rows),
+        outcomes,
         review_cost=policy.review_cost,
         timed=log.time is not None,
         cards=log.apply(partial(card_precision_in, decisions.score), table.rows),
     )
+    if not log.schema.labels_follow_payer:
+        return metrics
+    first_frauds = FirstFrauds.of(log, table.rows)
+    return first_frauds.beside(metrics, decisions, outcomes, policy.review_cost).headline
 
 
 def _importance(pipeline: Pipeline, table: FeatureTable, decisions: Decisions) -> list[Importance]:

@@ -84,6 +84,8 @@ class Performance(msgspec.Struct, frozen=True):
     misses: list[Alert]
     sweep: list[Stop]
     breakdowns: dict[str, list[Segment]]
+    first_frauds: Metrics | None
+    all_payments: Metrics | None
 
 
 class ModelComparison(msgspec.Struct, frozen=True):
@@ -145,6 +147,11 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
 
     command: Literal["train", "evaluate"]
     metrics: Metrics
+    """Of all payments or, where the label belongs to the payer, of payers with no known fraud."""
+    first_frauds: Metrics | None = None
+    """Of payers with no known fraud, where `metrics` is of all payments."""
+    all_payments: Metrics | None = None
+    """Of all payments, where `metrics` is not."""
     policy: Policy
     learnt: FitSummary
     parts: list[Part]
@@ -165,6 +172,11 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     dominant_column: DominantColumn | None = None
     drift: Drift | None = None
     against: ModelComparison | None = None
+
+    @property
+    def overall(self) -> Metrics:
+        """The figures of all payments, whether or not they are the headline."""
+        return self.all_payments or self.metrics
 
 
 class DriftReport(msgspec.Struct, frozen=True):

@@ -19,6 +19,7 @@ from fraudsieve.payments.label_files import read_label_file
 from fraudsieve.payments.log import BaseLog, Log
 from fraudsieve.payments.maturity import maturity_of
 from fraudsieve.payments.reading import read_payments, sort_into_log
+from fraudsieve.payments.repeats import with_payer_labels
 from fraudsieve.payments.set_aside import count_set_aside, set_aside_rows
 from fraudsieve.payments.side_tables import JoinData, read_side_tables
 from fraudsieve.schema.schema import Schema
@@ -121,7 +122,9 @@ def finish_loading(
     set_aside = set_aside + Counter({SetAside.IN_TWO_FILES: rows - len(log)})
     counts = {reason: set_aside[reason] for reason in SetAside if reason in set_aside}
     usable, young, tail_notes = maturity_of(log, np.arange(len(log)))
-    notes = findings.label_notes + tail_notes + findings.column_notes
+    schema, payer_notes = with_payer_labels(log, usable)
+    notes = findings.label_notes + tail_notes + payer_notes + findings.column_notes
+    log = log.with_schema(schema)
     return LoadedLog(log, usable, young, arrival, findings.header, counts, notes)
 
 

@@ -3,7 +3,7 @@
 from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.evaluation.results import Inspection, ModelComparison, Summary
 from fraudsieve.messages import Message, Option
-from fraudsieve.report import formats
+from fraudsieve.report import first_frauds, formats
 
 
 def headline(summary: Summary) -> str:
@@ -12,7 +12,8 @@ def headline(summary: Summary) -> str:
     is_split_by_time = summary.command == "train" and summary.parts[-1].start
     kind = "later" if is_split_by_time else "unseen"
     caught = metrics.confusion.true_positives
-    text = f"On {metrics.payments:,} {kind} payments the detector caught "
+    whose = " of payers with no known fraud" if summary.all_payments else ""
+    text = f"On {metrics.payments:,} {kind} payments{whose} the detector caught "
     text += f"{caught:,} of {metrics.frauds:,} frauds ({metrics.recall:.0%})"
     if metrics.money_caught is not None:
         text += f" and {metrics.money_caught:.0%} of their money"
@@ -32,7 +33,8 @@ def headline(summary: Summary) -> str:
 
 def conditions(summary: Summary) -> list[Message]:
     """List what must stand beside the headline: the goal, and what was assumed."""
-    return [Message(_goal(summary)), *assumptions(summary.layout)]
+    sentences = [*first_frauds.explanation(summary), _goal(summary)]
+    return [*map(Message, sentences), *assumptions(summary.layout)]
 
 
 def _goal(summary: Summary) -> str:

@@ -29,13 +29,13 @@ def positions(summary: Summary, chart: Chart, interface: Interface) -> list[Posi
 def _position(stop: Stop, summary: Summary, chart: Chart, interface: Interface) -> Position:
     policy = summary.policy
     goal = Option("review_cost" if policy.review_cost else "min_score", float(stop.setting))
-    recall = stop.caught / summary.metrics.frauds
+    recall = stop.caught / summary.overall.frauds
     precision = stop.caught / stop.alerts if stop.alerts else None
     text = {
         "instruction": _instruction(goal, interface),
         "recall": formats.percent(recall),
         "precision": formats.percent(precision),
-        **_counts(stop, summary.metrics),
+        **_counts(stop, summary.overall),
     }
     return Position(
         is_current=stop.setting == (policy.review_cost or policy.threshold),

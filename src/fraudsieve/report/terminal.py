@@ -13,6 +13,7 @@ from fraudsieve.report import (
     drift,
     facts,
     figures,
+    first_frauds,
     formats,
     leaderboard,
     reproduction,
@@ -50,6 +51,8 @@ def summary_text(summary: Summary, interface: Interface) -> str:
     measured_on = summary.parts[-1].name
     sections.append(table(f"Figures on the {measured_on} payments", figures.table(summary)))
     sections.append(_confusion_matrix(summary.metrics.confusion))
+    if side_by_side := first_frauds.rows(summary):
+        sections.append(table(first_frauds.TITLE, side_by_side))
     sections.append(_conclusion(summary, interface))
     return joined(sections)
 

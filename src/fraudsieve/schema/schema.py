@@ -87,6 +87,8 @@ class Schema(msgspec.Struct, kw_only=True):
     """Whether labels judge failed payments too, so that those can be learnt from."""
     labelled_entity: str | None = None
     """Where labels belong to customers or cards and not to payments, the column of their ids."""
+    labels_follow_payer: bool = False
+    """Whether a payer's payments are all labelled fraud after its first, and most frauds are so."""
     order_column: str | None = None
     """Where the log has a row for each line item, the id that an order's rows share."""
     money: Money | None = None
