@@ -3,9 +3,13 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from fraudsieve.errors import InputError, check_choice, check_range
 from fraudsieve.messages import Message, Option
+
+if TYPE_CHECKING:  # NumPy is slow to import, and the command's help does without it
+    from fraudsieve.arrays import Floats
 
 _READINGS = ("prose", "pseudocode")
 _SAMPLERS = ("none", "smote", "tomek", "bcb-smote", "tomek-bcb-smote")
@@ -77,6 +81,36 @@ class Hints:
     time_unit: str | None = None
     time_format: str | None = None
     label_delay: str | None = None
+
+
+@dataclass(kw_only=True)
+class Costs:
+    """What fraud, and fighting it, cost the business, in the log's currency.
+
+    Parameters
+    ----------
+    review_cost
+        What one review costs. With no goal, alert where score x amount exceeds it.
+    dispute_cost
+        What a fraud that goes through costs on top of its amount, such as the chargeback fee.
+    block_cost
+        What wrongly blocking a genuine payment costs, whatever its amount.
+    lost_margin
+        The share of its amount that wrongly blocking a genuine payment costs, as in 0.3.
+    """
+
+    review_cost: float | None = None
+    dispute_cost: float | None = None
+    block_cost: float | None = None
+    lost_margin: float | None = None
+
+    def of_fraud(self, amount: "Floats") -> "Floats":
+        """Work out what each payment costs if it is a fraud and goes through."""
+        return amount + (self.dispute_cost or 0)
+
+    def of_wrong_block(self, amount: "Floats") -> "Floats":
+        """Work out what each payment costs if it is genuine and is blocked."""
+        return amount * (self.lost_margin or 0) + (self.block_cost or 0)
 
 
 @dataclass(kw_only=True)

@@ -170,9 +170,14 @@ def check_format(written: str) -> None:
 def show(time: int) -> str:
     """Write a moment as people do. Times that count from the log's own zero read as `day 12`."""
     moment = datetime(1970, 1, 1) + timedelta(seconds=int(time) // SECOND)
-    if 0 <= time < time_rules.EARLIEST_EPOCH_TIME // 2:
+    if counts_from_zero(time):
         return f"day {time // DAY} {moment:%H:%M}"
     return f"{moment:%Y-%m-%d %H:%M}"
+
+
+def counts_from_zero(time: int) -> bool:
+    """Tell whether a time counts from the log's own zero, and so has no place in the calendar."""
+    return 0 <= time < time_rules.EARLIEST_EPOCH_TIME // 2
 
 
 def read_strict_layouts(written: pl.Series, time_format: str) -> pl.Series:
