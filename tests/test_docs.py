@@ -17,7 +17,12 @@ def blocks(page, language):
 
 @pytest.mark.parametrize(
     ("page", "result"),
-    [("README.md", "alerts"), ("docs/methods.md", "model"), ("docs/serving.md", "answers")],
+    [
+        ("README.md", "alerts"),
+        ("docs/methods.md", "model"),
+        ("docs/serving.md", "answers"),
+        ("docs/blocking.md", "record"),
+    ],
 )
 def test_the_python_example_runs(tmp_path, monkeypatch, page, result):
     monkeypatch.chdir(tmp_path)

@@ -99,7 +99,7 @@ def files(command, detector, past, later):
 @pytest.mark.parametrize(
     "line",
     [
-        "score model later.parquet --history past --keep card_id",
+        "score model later.parquet --history past --keep card_id --let-through 0.5",
         "score model later.parquet past/b.parquet --history past --alerts-only",
         "features past later.parquet --entity card_id+category",
     ],
