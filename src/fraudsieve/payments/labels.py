@@ -43,6 +43,12 @@ class LabelSource(IntEnum):
 Sources = NDArray[np.int8]
 """The numbers of `LabelSource`."""
 
+_AS_REPORTED = {
+    LabelSource.LOGGED_DISPUTE: LabelSource.DISPUTE,
+    LabelSource.LOGGED_REVIEW: LabelSource.REVIEW,
+}
+_PLAIN_SOURCE = np.array([_AS_REPORTED.get(source, source) for source in LabelSource], np.int8)
+
 _BY_RISING_RANK = (
     LabelSource.ASSUMED,
     LabelSource.LOGGED_DISPUTE,
@@ -50,15 +56,12 @@ _BY_RISING_RANK = (
     LabelSource.REVIEW,
     LabelSource.DISPUTE,
 )
-_RANK_OF_SOURCE = np.argsort(_BY_RISING_RANK)
+_RANK_OF_SOURCE = np.argsort(_BY_RISING_RANK).astype(np.int8)
 
 
 def plain_sources(source: Sources) -> Sources:
     """Forget whether verdicts stood in a log, which leaves ASSUMED, DISPUTE and REVIEW."""
-    plain = source.copy()
-    plain[source == LabelSource.LOGGED_DISPUTE] = LabelSource.DISPUTE
-    plain[source == LabelSource.LOGGED_REVIEW] = LabelSource.REVIEW
-    return plain
+    return _PLAIN_SOURCE[source]
 
 
 class Verdicts(NamedTuple):
@@ -119,13 +122,12 @@ def standing(verdicts: Verdicts) -> Verdicts:
     """
     if len(verdicts.payment) == 0:
         return verdicts
-    is_disputed_review = verdicts.is_review & verdicts.share_payment_with(verdicts.is_dispute)
+    time, rank = _time_and_rank(verdicts)
     by_rising_importance = (
         verdicts.fraud,
         verdicts.recency,
-        _RANK_OF_SOURCE[verdicts.source],
-        ~is_disputed_review,
-        _time_for_ranking(verdicts, is_disputed_review),
+        rank,
+        time,
         verdicts.source != LabelSource.ASSUMED,
         verdicts.payment,
     )
@@ -138,17 +140,24 @@ def standing(verdicts: Verdicts) -> Verdicts:
     return stands._replace(label_time=ranked.label_time[first], source=ranked.source[first])
 
 
-def _time_for_ranking(verdicts: Verdicts, is_disputed_review: Flags) -> Ints:
-    """Give each verdict its date, or without one NEVER if it counts as newest and else -NEVER."""
+def _time_and_rank(verdicts: Verdicts) -> tuple[Ints, NDArray[np.int8]]:
+    """Give each verdict the time by which it is ranked, and its rank among level ones."""
     is_dated = verdicts.given_at != NEVER
-    overrides_log = np.zeros(len(is_dated), np.bool_)
+    time = np.where(is_dated, verdicts.given_at, -NEVER)
+    rank = _RANK_OF_SOURCE[verdicts.source]
     for source in (LabelSource.DISPUTE, LabelSource.REVIEW):
-        is_report = verdicts.source == source
-        overrides_log |= is_report & ~verdicts.share_payment_with(is_report & is_dated)
-    time = np.where(is_dated | overrides_log, verdicts.given_at, -NEVER)
+        is_report = verdicts.source == source.value
+        if (is_report & ~is_dated).any():
+            time[is_report & ~verdicts.share_payment_with(is_report & is_dated)] = NEVER
 
-    has_oldest_dispute = verdicts.share_payment_with(verdicts.is_dispute & (time == -NEVER))
-    return np.where(is_disputed_review & (~is_dated | has_oldest_dispute), -NEVER, time)
+    is_review = verdicts.is_review
+    if is_review.any():
+        is_dispute = verdicts.is_dispute
+        gives_way = is_review & verdicts.share_payment_with(is_dispute)
+        has_oldest_dispute = verdicts.share_payment_with(is_dispute & (time == -NEVER))
+        time[gives_way & (~is_dated | has_oldest_dispute)] = -NEVER
+        rank[gives_way] -= len(LabelSource)
+    return time, rank
 
 
 def _first_of_run(label_time: Ints, starts_run: Flags) -> Ints:
