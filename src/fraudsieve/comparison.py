@@ -86,7 +86,9 @@ def compare(
     for entrant in _entrants():
         entries.append(_enter(entrant, measure))
         on_entry(entries[-1])
-    entries.sort(key=lambda entry: -entry.metrics.average_precision if entry.metrics else 0)
+    entries.sort(
+        key=lambda entry: -entry.metrics.average_precision_range[0] if entry.metrics else 0
+    )
     return PrintableLeaderboard(
         entries=entries,
         parts=summaries.split_parts(features.log, split),

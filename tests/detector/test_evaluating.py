@@ -13,6 +13,7 @@ from fraudsieve import Detector, InputError
 from fraudsieve.evaluation import drift
 from fraudsieve.evaluation.histograms import shares_in
 from fraudsieve.evaluation.model_comparison import paired_gain
+from fraudsieve.evaluation.outcomes import Outcomes
 
 
 @pytest.mark.parametrize("dropped", [[], ["is_fraud"]])
@@ -64,10 +65,11 @@ def test_the_paired_interval_holds_the_gain_and_is_nil_for_one_model():
     gain = average_precision_score(fraud, new) - average_precision_score(fraud, old)
     for _ in range(40):
         new, old, fraud = draw(3000)
-        low, high = paired_gain(new, old, fraud, np.arange(3000))
+        outcomes = Outcomes.of(fraud, np.ones(3000), None, [])
+        low, high = paired_gain(new, old, outcomes)
         covered += low < gain < high
     assert covered >= 34
-    assert paired_gain(new, new, fraud, np.arange(3000)) == (0, 0)
+    assert paired_gain(new, new, outcomes) == (0, 0)
 
 
 def test_retraining_is_two_commands_and_drift_has_an_exit_status(command, past, later):

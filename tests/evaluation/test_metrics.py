@@ -75,7 +75,7 @@ def test_card_precision_drops_the_cards_already_caught():
     card = np.array([0, 0, 1, 2, 0, 1, 2], np.int32)
     score = np.array([0.9, 0.8, 0.7, 0.1, 0.9, 0.5, 0.4])
     fraud = np.array([0, 1, 0, 1, 1, 1, 1], bool)
-    assert card_precision(score, fraud, day, card, k=2) == (1 / 2 + 2 / 2) / 2
+    assert card_precision(score, fraud, np.ones(7), day, card, k=2) == (1 / 2 + 2 / 2) / 2
 
 
 def test_histograms_hold_every_row_once():

@@ -140,6 +140,7 @@ def _from_format_2(manifest: Json, arrays: Arrays) -> tuple[Json, Arrays]:
         payments = len(arrays[f"{part}.score"])
         added[f"{part}.customer"] = np.full(payments, -1, np.int32)
         added[f"{part}.weight"] = np.ones(payments)
+        added[f"{part}.block_score"] = np.full(payments, np.nan)
     return manifest, arrays | added
 
 

@@ -4,6 +4,7 @@ import msgspec
 import numpy as np
 
 from fraudsieve.arrays import Matrix
+from fraudsieve.evaluation.outcomes import Outcomes
 from fraudsieve.evaluation.ranking import Levels
 from fraudsieve.features.table import FeatureTable
 from fraudsieve.models.predictor import FittedModel
@@ -38,8 +39,10 @@ def dominant_column(
     matrix = sample.take()
     fraud = test.log.is_fraud[sample.rows]
 
+    outcomes = Outcomes.of(fraud, np.zeros(len(fraud)), None, [])
+
     def gain(features: Matrix) -> float:
-        return Levels(fitted.predict(features), fraud).average_precision() - float(fraud.mean())
+        return Levels(fitted.predict(features), outcomes).average_precision() - float(fraud.mean())
 
     whole = gain(matrix)
     if whole < fraud.mean():  # not even twice as good as chance

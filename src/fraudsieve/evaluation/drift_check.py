@@ -112,6 +112,7 @@ class DriftCheck:
 
     def _decision_shifts(self, now: Decisions) -> list[Shift]:
         then = self.test.decided_by(self.pipeline.policy)
+        then = then.among(self.test.held_out.outcomes.rows_by_weight())
         sizes = SampleSizes(len(then.score), len(now.score))
         edges = then.score.mean() * _SCORE_EDGES
         spread = drift.of_spread(shares_in(edges, then.score), shares_in(edges, now.score), sizes)

@@ -43,7 +43,7 @@ class Examples(NamedTuple):
                 day=None if time is None else show(time[row]).rpartition(" ")[0],
                 amount=None if np.isnan(amount) else float(amount),
                 score=float(decisions.score[position]),
-                fraud=bool(outcomes.fraud[position]),
+                fraud=bool(table.log.is_fraud[row]) if table.log.is_labelled[row] else None,
                 reasons=sentences[number],
             )
             cases.append(case)

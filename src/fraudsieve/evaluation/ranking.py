@@ -1,37 +1,37 @@
-"""How well scores rank frauds at every threshold, and how sure that is.
-
-Intervals come from a Bayesian bootstrap: one random weight for each cluster of frauds, since those
-are caught or missed together, and one for each genuine row.
-"""
+"""How well scores rank frauds at every threshold, and how sure that is."""
 
 import numpy as np
 
-from fraudsieve.arrays import Codes, Flags, Floats, Ints
+from fraudsieve.arrays import Floats, Ints
+from fraudsieve.evaluation.bootstrap import RESAMPLES, Bootstrap, Interval, Weights, interval
+from fraudsieve.evaluation.outcomes import Outcomes
 
-Interval = tuple[float, float]
 Curve = list[tuple[float, float]]
 
-RESAMPLES = 400
 _CURVE_POINTS = 100
 
 
-def interval(draws: Floats | list[float]) -> Interval:
-    """Take the middle 95% of the draws."""
-    low, high = np.quantile(draws, [0.025, 0.975])
-    return float(low), float(high)
-
-
 class Levels:
-    """The frauds' distinct scores, highest first, with the rows that each adds to the alerts."""
+    """The distinct scores of the clustered rows, highest first, with what each adds to the alerts.
 
-    def __init__(self, score: Floats, fraud: Flags) -> None:
-        self.negated, self.level = np.unique(-score[fraud], return_inverse=True)
-        self.frauds = np.bincount(self.level).astype(np.float64)
-        others = np.sort(-score[~fraud])
-        self.above = np.searchsorted(others, self.negated, side="left")
-        self.reached = np.searchsorted(others, self.negated, side="right")
-        self.genuine = np.diff(self.reached, prepend=0).astype(np.float64)
-        self.all_genuine = len(others)
+    Those rows are the frauds, and the few genuine ones with a weight. All other rows are counted.
+    """
+
+    def __init__(self, score: Floats, outcomes: Outcomes) -> None:
+        is_clustered = outcomes.is_clustered
+        self.negated, self.level = np.unique(-score[is_clustered], return_inverse=True)
+        fraud = outcomes.fraud[is_clustered]
+        weight = outcomes.weight[is_clustered]
+        self.frauds = self._by_level(weight * fraud)
+        weighted_genuine = self._by_level(weight * ~fraud)
+
+        others = np.sort(-score[outcomes.is_counted])
+        others_reached = np.searchsorted(others, self.negated, side="right")
+        self.counted = np.diff(others_reached, prepend=0).astype(np.float64)
+        self.reached: Floats = np.cumsum(weighted_genuine) + others_reached
+        others_above = np.searchsorted(others, self.negated, side="left")
+        self.above = others_above + np.cumsum(weighted_genuine) - weighted_genuine
+        self.all_genuine = len(others) + weighted_genuine.sum()
 
     def __len__(self) -> int:
         return len(self.negated)
@@ -45,18 +45,17 @@ class Levels:
         return float(1 - outranked / self.all_genuine)
 
     def average_precision(self) -> float:
-        return _average_precision(self.frauds, self.genuine)
+        return _average_precision(self.frauds, self.reached)
 
-    def reweighted(self, frauds: Floats, genuine: Floats) -> float:
-        """Compute average precision with a weight for each fraud, and each level's genuine rows."""
-        return _average_precision(np.bincount(self.level, frauds).astype(np.float64), genuine)
+    def reweighted(self, weights: Weights, counted: Floats) -> float:
+        """Compute average precision with the clustered rows' weights, and each level's count."""
+        genuine = counted + self._by_level(weights.genuine)
+        return _average_precision(self._by_level(weights.frauds), np.cumsum(genuine))
 
-    def interval(self, cluster: Codes) -> Interval:
-        """Bootstrap average precision, given each fraud's cluster."""
-        rng = np.random.default_rng(0)
-        clusters, member = np.unique(cluster, return_inverse=True)
+    def interval(self, bootstrap: Bootstrap) -> Interval:
+        """Bootstrap average precision."""
         return interval([
-            self.reweighted(rng.exponential(size=len(clusters))[member], rng.gamma(self.genuine))
+            self.reweighted(bootstrap.draw(), bootstrap.counts(self.counted))
             for _ in range(RESAMPLES)
         ])  # fmt: skip
 
@@ -68,10 +67,13 @@ class Levels:
         hits = np.cumsum(self.frauds)
         return [(0, 0), *_thinned(self.reached / self.all_genuine, hits / hits[-1], 7), (1, 1)]
 
+    def _by_level(self, weights: Floats) -> Floats:
+        return np.asarray(np.bincount(self.level, weights), np.float64)
 
-def _average_precision(frauds: Floats, genuine: Floats) -> float:
+
+def _average_precision(frauds: Floats, genuine_reached: Floats) -> float:
     hits = np.cumsum(frauds)
-    return float((frauds * hits / (hits + np.cumsum(genuine))).sum() / hits[-1])
+    return float((frauds * hits / (hits + genuine_reached)).sum() / hits[-1])
 
 
 def _thinned(x: Floats, y: Floats, decimals: int) -> Curve:

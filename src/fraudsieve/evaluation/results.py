@@ -5,11 +5,11 @@ from typing import Literal
 import msgspec
 
 from fraudsieve.decisions.policy import Policy
+from fraudsieve.evaluation.bootstrap import Interval
 from fraudsieve.evaluation.data_profile import DataProfile
 from fraudsieve.evaluation.dominance import DominantColumn
 from fraudsieve.evaluation.drift import Drift
 from fraudsieve.evaluation.metrics import Metrics
-from fraudsieve.evaluation.ranking import Interval
 from fraudsieve.evaluation.segments import Segment
 from fraudsieve.evaluation.sweep import Stop
 from fraudsieve.io.tables import SetAside
@@ -35,7 +35,8 @@ class Alert(msgspec.Struct, frozen=True):
     day: str | None
     amount: float | None
     score: float
-    fraud: bool
+    fraud: bool | None
+    """None for a block that has no label."""
     reasons: str
 
 
@@ -91,11 +92,15 @@ class Performance(msgspec.Struct, frozen=True):
 class ModelComparison(msgspec.Struct, frozen=True):
     """Two models' average precision on the same payments."""
 
-    new: float
-    old: float
+    new: float | None
+    old: float | None
+    """Both are None where the labels of blocks are unknown."""
     gain_interval: Interval
     """95%, of the new less the old."""
     promote: bool
+    unknown_blocks: int = 0
+    turns_on_blocks: bool = False
+    """Whether the verdict depends on which model is right about those."""
 
 
 class ColumnUse(msgspec.Struct, frozen=True):
@@ -138,6 +143,8 @@ class Inspection(msgspec.Struct, frozen=True):
     joins: list[Join] = []
     dated_labels: bool = False
     """Whether a file of labels says when each came."""
+    unknown_blocks: int = 0
+    """Blocked payments without a label, for which none was let through."""
     arrival: Arrival | None = None
     """How disputes come with age, where they have dates."""
 

@@ -7,9 +7,9 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from fraudsieve.arrays import Flags, Ints
+from fraudsieve.arrays import Flags, Floats, Ints
 from fraudsieve.decisions.decisions import Decisions
-from fraudsieve.durations import DAY
+from fraudsieve.durations import DAY, HOUR
 from fraudsieve.evaluation.outcomes import Outcomes
 from fraudsieve.features.row_features import RowFeature
 from fraudsieve.features.table import FeatureTable
@@ -20,6 +20,7 @@ from fraudsieve.schema.normal_forms import is_digest
 _CATEGORIES = 3
 _VALUES_SHOWN = 8
 _MOST_PERIODS = 30
+_FIRST_MONDAY = 4 * DAY  # of 1970
 
 
 class Segment(msgspec.Struct, frozen=True):
@@ -30,6 +31,9 @@ class Segment(msgspec.Struct, frozen=True):
     frauds: int
     alerts: int
     caught: int
+    unknown: int = 0
+    """The blocks without a label, which count neither in `frauds` nor in `caught`."""
+    unknown_alerts: int = 0
 
 
 class Segmentation(NamedTuple):
@@ -63,42 +67,45 @@ def breakdowns(
     tables = {}
     if outcomes.day.max():
         unit, names, codes = _periods(outcomes, segmentation.start or 0)
-        tables[unit] = _segments(names, codes, decisions.is_alert, outcomes.fraud)
+        tables[unit] = _segments(names, codes, decisions.is_alert, outcomes)
     categories = zip(segmentation.categories.items(), segmentation.codes, strict=True)
     for (column, values), places in categories:
         title = f"{column} (the column)" if column in tables else column
-        tables[title] = _segments(
-            values, places.astype(np.int64), decisions.is_alert, outcomes.fraud
-        )
+        tables[title] = _segments(values, places.astype(np.int64), decisions.is_alert, outcomes)
     return tables
 
 
 def _periods(outcomes: Outcomes, start: int) -> tuple[str, list[str], Ints]:
-    """Choose a unit of time, name each period, and number each payment's."""
+    """Choose hours, days or weeks of the calendar, name each, and number each payment's."""
     span = outcomes.day.max()
-    unit, days = "hour", 1 / 24
+    unit, length = "hour", HOUR
     if span >= 14:
-        unit, days = "week", 7
+        unit, length = "week", 7 * DAY
     elif span >= 2:
-        unit, days = "day", 1
-    days *= span // (days * _MOST_PERIODS) + 1
-    codes = (outcomes.day // days).astype(np.int64)
-    names = [show(round(start + period * days * DAY)) for period in range(codes.max() + 1)]
-    if days >= 1:
+        unit, length = "day", DAY
+    origin = start - (start - _FIRST_MONDAY) % length
+    time = start + np.rint(outcomes.day * DAY).astype(np.int64)
+    length *= int(span * DAY // (length * _MOST_PERIODS)) + 1
+    codes = (time - origin) // length
+    names = [show(origin + period * length) for period in range(codes.max() + 1)]
+    if length >= DAY:
         names = [name.rpartition(" ")[0] for name in names]
     return unit, names, codes
 
 
-def _segments(names: list[str], codes: Ints, alert: Flags, fraud: Flags) -> list[Segment]:
-    payments = np.bincount(codes, minlength=len(names))
-    frauds = np.bincount(codes[fraud], minlength=len(names))
-    alerts = np.bincount(codes[alert], minlength=len(names))
-    caught = np.bincount(codes[fraud & alert], minlength=len(names))
-    return [
-        Segment(name, int(payments[code]), int(frauds[code]), int(alerts[code]), int(caught[code]))
-        for code, name in enumerate(names)
-        if payments[code]
-    ]
+def _segments(names: list[str], codes: Ints, alert: Flags, outcomes: Outcomes) -> list[Segment]:
+    def count(weights: Floats | Flags) -> list[int]:
+        return list(map(round, np.bincount(codes, weights, len(names))))
+
+    payments = count(outcomes.weight)
+    frauds = count(outcomes.frauds)
+    alerts = count(outcomes.weight * alert)
+    caught = count(outcomes.frauds * alert)
+    unknown = count(outcomes.is_unknown)
+    unknown_alerts = count(outcomes.is_unknown & alert)
+    rows = zip(names, payments, frauds, alerts, caught, unknown, unknown_alerts, strict=True)
+    segments = [Segment(*row) for row in rows]
+    return [segment for segment in segments if segment.payments]
 
 
 def _commonest(

@@ -79,6 +79,7 @@ def inspection(log: BaseLog, loaded: LoadedLog[BaseLog]) -> Inspection:
         currency=schema.money.currency if schema.money else None,
         joins=schema.joins,
         dated_labels=schema.dated_chargebacks,
+        unknown_blocks=int(log.is_unknown_block.sum()),
         arrival=loaded.arrival,
     )
 
@@ -141,8 +142,9 @@ def caveats(metrics: Metrics) -> list[Message]:
     """Write notes on figures that deserve little trust."""
     notes = []
     if metrics.frauds < _FEW_FRAUDS:
-        notes.append(f"The figures rest on only {metrics.frauds} frauds, so they are rough.")
+        known = "known " if metrics.ranges else ""
+        notes.append(f"The figures rest on only {metrics.frauds} {known}frauds, so they are rough.")
     lowest_likely, _ = metrics.average_precision_interval
-    if lowest_likely <= metrics.frauds / metrics.payments:
+    if lowest_likely <= metrics.frauds / metrics.payments and not metrics.ranges:
         notes.append("The detector is not shown to be better than chance. Do not rely on it.")
     return list(map(Message, notes))

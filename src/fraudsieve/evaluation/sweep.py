@@ -30,20 +30,21 @@ def sweep(decisions: Decisions, outcomes: Outcomes, policy: Policy) -> list[Stop
     risk = np.where(decisions.is_blocked, np.inf, risk)
     order = np.argsort(-risk)
     risk = risk[order]
-    fraud = outcomes.fraud[order]
+    frauds = outcomes.expected_frauds[order]
 
     limit = np.inf if by_cost else 1
-    round_settings = {setting for setting in _round_settings(risk, fraud) if 0 < setting < limit}
+    round_settings = _round_settings(risk, frauds > 0)
+    round_settings = {setting for setting in round_settings if 0 < setting < limit}
     settings = sorted(round_settings | {current}, reverse=True)
-    alert_counts = np.searchsorted(-risk, np.negative(settings), "left" if by_cost else "right")
-    caught = np.append(0, np.cumsum(fraud))
-    money = np.append(0, np.cumsum(fraud * outcomes.money[order]))
+    row_counts = np.searchsorted(-risk, np.negative(settings), "left" if by_cost else "right")
+    alert_counts = np.append(0, np.cumsum(outcomes.weight[order]))
+    caught = np.append(0, np.cumsum(frauds))
+    money = np.append(0, np.cumsum(frauds * outcomes.money[order]))
     stops: dict[int, Stop] = {}
-    for setting, alerts in zip(settings, alert_counts.tolist(), strict=True):
+    for setting, rows in zip(settings, row_counts, strict=True):
+        alerts = round(alert_counts[rows])
         if setting == current or (alerts and alerts not in stops):
-            stops[alerts] = Stop(
-                setting, alerts, int(caught[alerts]), round(float(money[alerts]), 2)
-            )
+            stops[alerts] = Stop(setting, alerts, round(caught[rows]), round(float(money[rows]), 2))
     return list(stops.values())
 
 

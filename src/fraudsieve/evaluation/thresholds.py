@@ -13,7 +13,7 @@ from fraudsieve.settings import Goal
 
 def choose_policy(goal: Goal, held_out: HeldOut, currency: str | None = None) -> Policy:
     """Choose the thresholds that meet the goal on these payments."""
-    ranking = _Ranking(held_out)
+    ranking = _Ranking(held_out.estimated())
     promised = None
     if goal.review_cost:
         words = (
@@ -40,6 +40,8 @@ def choose_policy(goal: Goal, held_out: HeldOut, currency: str | None = None) ->
     if goal.block_precision:
         words += f", and block at a precision of at least {100 * goal.block_precision:g}%"
         block_threshold = ranking.for_precision(goal.block_precision, "block_precision")
+    if held_out.outcomes.is_unknown.any() and goal.is_promise:
+        promised = False  # the blocks' labels were guessed
     return Policy(
         goal=words,
         threshold=threshold,
@@ -51,8 +53,8 @@ def choose_policy(goal: Goal, held_out: HeldOut, currency: str | None = None) ->
 
 
 def _typical_amount(outcomes: Outcomes) -> float:
-    amounts = outcomes.amount[outcomes.fraud & (outcomes.amount > 0)]
-    return float(amounts.mean()) if len(amounts) else 1.0
+    frauds = outcomes.among(outcomes.fraud & (outcomes.amount > 0))
+    return float(np.average(frauds.amount, weights=frauds.weight)) if len(frauds.fraud) else 1.0
 
 
 class _Ranking:
@@ -60,40 +62,46 @@ class _Ranking:
 
     def __init__(self, held_out: HeldOut) -> None:
         order = np.argsort(-held_out.score, kind="stable")
+        order = order[held_out.outcomes.weight[order] > 0]
         self.score = held_out.score[order]
         self.fraud = held_out.outcomes.fraud[order]
         self.cluster = held_out.outcomes.cluster[order]
+        self.weight = held_out.outcomes.weight[order]
         self.cuts: Ints = np.flatnonzero(np.diff(self.score, append=-1))
-        self.hits: Ints = np.cumsum(self.fraud, dtype=np.int64)[self.cuts]
+        self.alerts = np.cumsum(self.weight)[self.cuts]
+        self.hits = np.cumsum(self.weight * self.fraud)[self.cuts]
 
     def for_f1(self) -> float:
         """Find the threshold with the best F1, short of alerting on everything."""
-        half_f1 = self.hits / (self.cuts + 1 + self.hits[-1])
+        half_f1 = self.hits / (self.alerts + self.hits[-1])
         cut = self.cuts[np.argmax(half_f1[: max(len(half_f1) - 1, 1)])]
         next_lower = self.score[min(cut + 1, len(self.score) - 1)]
         return float(np.sqrt(self.score[cut] * next_lower))
 
     def for_alerts(self, a_day: float, days: float) -> float:
         """Find the threshold that comes nearest to this many alerts a day."""
-        wanted = min(a_day * days, len(self.score))
-        cut = self.cuts[np.argmin(np.abs(self.cuts + 1 - wanted))]
-        if abs(cut + 1 - wanted) > max(wanted / 2, 5):
+        wanted = min(a_day * days, self.alerts[-1])
+        nearest = np.argmin(np.abs(self.alerts - wanted))
+        if abs(self.alerts[nearest] - wanted) > max(wanted / 2, 5 * self.weight.max()):
             raise InputError(
                 Option("alerts_per_day", a_day),
                 " is out of reach: so many payments share a score that the nearest is "
-                f"{(cut + 1) / days:,.1f}. Ask for that, or use another ",
+                f"{self.alerts[nearest] / days:,.1f}. Ask for that, or use another ",
                 Option("method"),
                 ".",
             )
-        return float(self.score[cut])
+        return float(self.score[self.cuts[nearest]])
 
     def for_recall(self, recall: float) -> tuple[float, bool]:
         """Find the highest threshold that promises the recall, else the one that just showed it."""
         fraud_scores = self.score[self.fraud]
-        is_enough = bounds.recall_bounds(self.cluster[self.fraud]) >= recall
+        weight = self.weight[self.fraud]
+        is_enough = bounds.recall_bounds(self.cluster[self.fraud], weight) >= recall
         promised = bool(is_enough.any())
-        caught = is_enough.argmax() + 1 if promised else int(np.ceil(recall * len(fraud_scores)))
-        threshold = fraud_scores[caught - 1]
+        if not promised:
+            caught = np.cumsum(weight)
+            is_enough = caught >= recall * caught[-1]
+        threshold = fraud_scores[is_enough.argmax()]
         if threshold == self.score[-1]:
             raise InputError(
                 Option("recall", recall),
@@ -107,12 +115,12 @@ class _Ranking:
     def for_precision(self, precision: float, setting: str) -> float:
         """Find the lowest threshold that promises the precision."""
         cuts = self.cuts[np.diff(self.hits, prepend=0) > 0]
-        lower = bounds.precision_bounds(self.fraud, self.cluster, cuts)
+        lower = bounds.precision_bounds(self.fraud, self.cluster, self.weight, cuts)
         if lower.max() < precision:
             raise InputError(
                 Option(setting, precision),
-                f" is out of reach: the {self.hits[-1]:,} frauds held out for tuning can promise "
-                f"at most {np.floor(100 * lower.max()) / 100:g}. "
+                f" is out of reach: the {self.fraud.sum():,} frauds held out for tuning can "
+                f"promise at most {np.floor(100 * lower.max()) / 100:g}. "
                 "Ask for less, or give a longer log.",
             )
         return float(self.score[cuts[lower >= precision][-1]])

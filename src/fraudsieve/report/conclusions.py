@@ -3,7 +3,7 @@
 from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.evaluation.results import Inspection, ModelComparison, Summary
 from fraudsieve.messages import Message, Option
-from fraudsieve.report import first_frauds, formats
+from fraudsieve.report import figures, first_frauds, formats
 
 
 def headline(summary: Summary) -> str:
@@ -11,18 +11,17 @@ def headline(summary: Summary) -> str:
     metrics = summary.metrics
     is_split_by_time = summary.command == "train" and summary.parts[-1].start
     kind = "later" if is_split_by_time else "unseen"
-    caught = metrics.confusion.true_positives
     whose = " of payers with no known fraud" if summary.all_payments else ""
-    text = f"On {metrics.payments:,} {kind} payments{whose} the detector caught "
-    text += f"{caught:,} of {metrics.frauds:,} frauds ({metrics.recall:.0%})"
-    if metrics.money_caught is not None:
-        text += f" and {metrics.money_caught:.0%} of their money"
-    if metrics.precision is None:
+    text = f"On {metrics.payments:,} {kind} payments{whose} the detector caught {_catch(metrics)}"
+    if metrics.alerts == 0:
         return text + ". It raised no alert."
     text += f". It raised {metrics.alerts:,} alerts"
     if metrics.alerts_per_day is not None:
         text += f" ({formats.rate(metrics.alerts_per_day)} a day)"
-    text += f", of which {metrics.precision:.0%} were fraud."
+    if metrics.ranges and metrics.ranges.precision:
+        text += f", of which {formats.span(metrics.ranges.precision, '.0%')} were fraud."
+    else:
+        text += f", of which {metrics.precision:.0%} were fraud."
     if column := summary.dominant_column:
         text += (
             f" Most of this ({column.share:.0%}) rests on one column, {column.name}: make sure that"
@@ -31,17 +30,58 @@ def headline(summary: Summary) -> str:
     return text
 
 
+def _catch(metrics: Metrics) -> str:
+    text = figures.frauds_caught(metrics)
+    if metrics.ranges and metrics.ranges.money_caught:
+        text += f" and {formats.span(metrics.ranges.money_caught, '.0%')} of their money"
+    elif metrics.money_caught is not None:
+        text += f" and {metrics.money_caught:.0%} of their money"
+    return text
+
+
 def conditions(summary: Summary) -> list[Message]:
     """List what must stand beside the headline: the goal, and what was assumed."""
     sentences = [*first_frauds.explanation(summary), _goal(summary)]
-    return [*map(Message, sentences), *assumptions(summary.layout)]
+    return [*_blocks(summary), *map(Message, sentences), *assumptions(summary.layout)]
+
+
+def _blocks(summary: Summary) -> list[Message]:
+    """Say how the figures count the payments that were blocked, and so have no label."""
+    metrics = summary.overall
+    sentences = []
+    if sample := metrics.let_through:
+        cost = formats.counted(sample.frauds, "fraud")
+        if sample.money:
+            cost += f" of {formats.money(sample.money, summary.layout.currency)} in all"
+        text = (
+            f"{formats.counted(sample.blocks, 'blocked payment')} had no label, and so the figures"
+            f" are estimates from the {sample.payments:,} let through at random, which cost {cost}."
+        )
+        if metrics.precision_interval and metrics.recall_interval:
+            text += (
+                f" Recall is likely {formats.span(metrics.recall_interval, '.0%')}, and precision"
+                f" {formats.span(metrics.precision_interval, '.0%')}."
+            )
+        sentences.append(Message(text))
+    if metrics.ranges:
+        text = (
+            f"{formats.counted(metrics.ranges.blocks, 'blocked payment')} had no label, and the"
+            " ranges hold whatever they were. For single figures, let some through with "
+        )
+        sentences.append(Message(text, Option("let_through", 0.05), "."))
+    return sentences
 
 
 def _goal(summary: Summary) -> str:
     policy = summary.policy
     text = f"Goal: {policy.goal}."
     asks_for_promise = policy.promised is not None or policy.block_threshold is not None
-    if summary.refitted and asks_for_promise:
+    if policy.promised is False and summary.layout.unknown_blocks:
+        text += (
+            " This is an estimate and no promise, since blocked payments without a label were"
+            " counted as frauds with the chance of their scores."
+        )
+    elif summary.refitted and asks_for_promise:
         text += (
             " This is an estimate, since the saved model was fitted again after it was measured."
             " For a promise, give the goal to train."
@@ -75,7 +115,6 @@ def certainty(metrics: Metrics) -> str:
 def promotion(comparison: ModelComparison) -> str:
     """Say whether to promote the new model, and how it stands against the old one."""
     advice = "Promote this model" if comparison.promote else "Keep the old model"
-    gain = comparison.new - comparison.old
     low, high = comparison.gain_interval
     if low > 0:
         standing = "better"
@@ -83,6 +122,15 @@ def promotion(comparison: ModelComparison) -> str:
         standing = "worse"
     else:
         standing = "not clearly different"
+    if comparison.new is None or comparison.old is None:
+        if comparison.turns_on_blocks:
+            standing = "as good or not, depending on what the blocked payments were"
+        return (
+            f"{advice}: this one is {standing}. Its gain in average precision is {low:+.3f} to "
+            f"{high:+.3f} (95% interval), whichever model is right about "
+            f"{formats.counted(comparison.unknown_blocks, 'blocked payment')} without a label."
+        )
+    gain = comparison.new - comparison.old
     return (
         f"{advice}: this one is {standing}. "
         f"Its average precision is {comparison.new:.3f} against {comparison.old:.3f}, "

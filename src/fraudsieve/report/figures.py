@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from fraudsieve.evaluation.metrics import Metrics
-from fraudsieve.evaluation.ranking import Interval
+from fraudsieve.evaluation.bootstrap import Interval
+from fraudsieve.evaluation.metrics import Metrics, Ranges
 from fraudsieve.evaluation.results import Summary
-from fraudsieve.report.formats import money, percent, rate
+from fraudsieve.evaluation.segments import Segment
+from fraudsieve.report.formats import money, percent, rate, span
 
 
 class Figure(NamedTuple):
@@ -17,15 +18,44 @@ class Figure(NamedTuple):
     """How sure the value is, or what to hold it against."""
 
 
+def frauds_caught(metrics: Metrics) -> str:
+    """Say how many of the frauds raised an alert, as exactly as the labels allow."""
+    if metrics.ranges:
+        return f"{span(metrics.ranges.recall, '.0%')} of the frauds"
+    about = "about " if metrics.let_through else ""
+    caught = metrics.confusion.true_positives
+    return f"{about}{caught:,} of {metrics.frauds:,} frauds ({metrics.recall:.0%})"
+
+
 def tiles(summary: Summary) -> list[Figure]:
     """Choose the few figures of the page's first screen."""
     metrics = summary.metrics
+    if metrics.ranges:
+        return _range_tiles(metrics, metrics.ranges)
     recall = Figure("of frauds caught", f"{metrics.recall:.0%}", _likely(metrics.recall_interval))
     figures = [recall, *_money_tiles(summary), _alerts_tile(metrics)]
     if metrics.precision is not None:
         remark = _likely(metrics.precision_interval)
         figures.append(Figure("of alerts were fraud", f"{metrics.precision:.0%}", remark))
     return figures
+
+
+def _range_tiles(metrics: Metrics, ranges: Ranges) -> list[Figure]:
+    remark = "whatever the blocks were"
+    figures = [Figure("of frauds caught", _percent_range(ranges.recall), remark)]
+    if ranges.money_caught:
+        figures.append(Figure("of fraud money caught", _percent_range(ranges.money_caught), remark))
+    name = "alerts a day" if metrics.days else "alerts"
+    alerts = rate(metrics.alerts / (metrics.days or 1))
+    figures.append(Figure(name, alerts, f"{ranges.blocks:,} blocks in all have no label"))
+    if ranges.precision:
+        figures.append(Figure("of alerts were fraud", _percent_range(ranges.precision), remark))
+    return figures
+
+
+def _percent_range(shares: Interval) -> str:
+    """Write a range briefly enough for a tile."""
+    return span(shares, ".0%").replace("% to ", "\N{EN DASH}")
 
 
 def _likely(shares: Interval | None) -> str:
@@ -65,6 +95,51 @@ def _alerts_tile(metrics: Metrics) -> Figure:
 def table(summary: Summary) -> list[Figure]:
     """List every figure that the payments can give."""
     metrics = summary.metrics
+    currency = summary.layout.currency
+    figures = _ranges(metrics, metrics.ranges) if metrics.ranges else _shares(metrics, currency)
+    if summary.policy.block_threshold is not None:
+        figures.append(Figure("Blocked", f"{metrics.blocked:,}", "of the alerts"))
+    if metrics.ranges:
+        remark = "were blocked, so their labels are unknown"
+        if metrics.ranges.money:
+            remark += f"; {money(metrics.ranges.money, currency)} in all"
+        figures.append(Figure("Without a label", f"{metrics.ranges.blocks:,}", remark))
+    if sample := metrics.let_through:
+        remark = f"for {sample.blocks:,} that were blocked; {sample.frauds:,} of them fraud"
+        if sample.money:
+            remark += f", which cost {money(sample.money, currency)}"
+        figures.append(Figure("Let through", f"{sample.payments:,}", remark))
+    return figures
+
+
+def segment_shares(segment: Segment) -> tuple[str, str]:
+    """Write a segment's precision and recall, as ranges if it has unknown blocks."""
+    most_caught = segment.caught + segment.unknown_alerts
+    most_missed = segment.frauds - segment.caught + segment.unknown - segment.unknown_alerts
+    precision = ""
+    if segment.alerts:
+        precision = _percent_range((segment.caught / segment.alerts, most_caught / segment.alerts))
+    recall = ""
+    if segment.frauds:
+        lowest = segment.caught / (segment.caught + most_missed)
+        recall = _percent_range((lowest, most_caught / (segment.frauds + segment.unknown_alerts)))
+    return precision, recall
+
+
+def _ranges(metrics: Metrics, ranges: Ranges) -> list[Figure]:
+    remark = f"95% interval {span(metrics.average_precision_interval, '.3f')}"
+    figures = [
+        Figure("Average precision", span(ranges.average_precision, ".3f"), remark),
+        Figure("Recall", span(ranges.recall, ".1%"), "of frauds raised an alert"),
+    ]
+    if ranges.precision:
+        figures.append(Figure("Precision", span(ranges.precision, ".1%"), "of alerts were fraud"))
+    if ranges.money_caught:
+        figures.append(Figure("Fraud money caught", span(ranges.money_caught, ".1%")))
+    return figures
+
+
+def _shares(metrics: Metrics, currency: str | None) -> list[Figure]:
     low, high = metrics.average_precision_interval
     fraud_rate = metrics.frauds / metrics.payments
     figures = [
@@ -82,7 +157,7 @@ def table(summary: Summary) -> list[Figure]:
         ),
     ]
     if metrics.fraud_money:
-        remark = f"of {money(metrics.fraud_money, summary.layout.currency)}"
+        remark = f"of {money(metrics.fraud_money, currency)}"
         figures.append(Figure("Fraud money caught", percent(metrics.money_caught), remark))
     if metrics.savings is not None:
         remark = "against the cheaper of no and all alerts"
@@ -91,6 +166,4 @@ def table(summary: Summary) -> list[Figure]:
         cards = metrics.card_precision
         remark = f"a perfect ranking gives {cards.best_possible:.3f}"
         figures.append(Figure(f"Card precision@{cards.k}", f"{cards.value:.3f}", remark))
-    if summary.policy.block_threshold is not None:
-        figures.append(Figure("Blocked", f"{metrics.blocked:,}", "of the alerts"))
     return figures

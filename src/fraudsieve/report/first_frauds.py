@@ -2,7 +2,8 @@
 
 from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.evaluation.results import Summary
-from fraudsieve.report.formats import percent
+from fraudsieve.report import figures
+from fraudsieve.report.formats import percent, span
 
 TITLE = "First frauds and repeats"
 
@@ -19,6 +20,14 @@ def rows(summary: Summary) -> list[tuple[str, str, str]]:
 
 
 def _cells(metrics: Metrics) -> tuple[str, ...]:
+    if ranges := metrics.ranges:
+        return (
+            f"{metrics.payments:,}",
+            span((metrics.frauds, metrics.frauds + ranges.blocks), ","),
+            span(ranges.average_precision, ".3f"),
+            span(ranges.recall, ".1%"),
+            span(ranges.precision, ".1%") if ranges.precision else percent(None),
+        )
     return (
         f"{metrics.payments:,}",
         f"{metrics.frauds:,}",
@@ -37,6 +46,5 @@ def explanation(summary: Summary) -> list[str]:
         "These figures are for payers with no known fraud, because in this log the label belongs "
         "to the payer: after one known fraud nearly all its payments are labelled fraud, and a "
         "list would catch those. On all payments, which the goal and the costs count, the detector "
-        f"caught {overall.confusion.true_positives:,} of {overall.frauds:,} frauds "
-        f"({overall.recall:.0%})."
+        f"caught {figures.frauds_caught(overall)}."
     ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from fraudsieve.evaluation.bootstrap import Interval
 from fraudsieve.evaluation.results import Part
 
 _NAMES_SHOWN = 12
@@ -9,7 +10,23 @@ _NAMES_SHOWN = 12
 
 def percent(share: float | None) -> str:
     """Write a share in percent, to one decimal."""
-    return "n/a" if share is None else f"{share:.1%}"
+    return optional(share, ".1%")
+
+
+def span(ends: Interval, form: str) -> str:
+    """Write a range in this format, or one number if its ends read the same."""
+    low, high = (format(end, form) for end in ends)
+    return low if low == high else f"{low} to {high}"
+
+
+def optional(figure: float | None, form: str) -> str:
+    """Write a figure that the payments may not have given."""
+    return "n/a" if figure is None else format(figure, form)
+
+
+def counted(count: int, noun: str) -> str:
+    """Write a count with its noun, in the singular or the plural."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def rate(count: float) -> str:

@@ -35,13 +35,13 @@ def cells(entry: Entry) -> tuple[str, ...]:
     low, high = metrics.average_precision_interval
     return (
         entry.name,
-        f"{metrics.average_precision:.3f}",
+        formats.optional(metrics.average_precision, ".3f"),
         f"{low:.3f} to {high:.3f}",
-        f"{metrics.roc_auc:.3f}",
+        formats.optional(metrics.roc_auc, ".3f"),
         formats.percent(metrics.recall),
         formats.percent(metrics.precision),
-        f"{metrics.f1:.3f}",
-        f"{metrics.accuracy:.2%}",
+        formats.optional(metrics.f1, ".3f"),
+        formats.optional(metrics.accuracy, ".2%"),
         f"{entry.seconds:.1f}",
     )
 

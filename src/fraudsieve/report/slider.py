@@ -29,7 +29,7 @@ def positions(summary: Summary, chart: Chart, interface: Interface) -> list[Posi
 def _position(stop: Stop, summary: Summary, chart: Chart, interface: Interface) -> Position:
     policy = summary.policy
     goal = Option("review_cost" if policy.review_cost else "min_score", float(stop.setting))
-    recall = stop.caught / summary.overall.frauds
+    recall = min(stop.caught / summary.overall.expected_frauds, 1)
     precision = stop.caught / stop.alerts if stop.alerts else None
     text = {
         "instruction": _instruction(goal, interface),
@@ -53,12 +53,13 @@ def _instruction(goal: Option, interface: Interface) -> str:
 
 def _counts(stop: Stop, metrics: Metrics) -> dict[str, str]:
     false_alarms = stop.alerts - stop.caught
-    genuine = metrics.payments - metrics.frauds
+    frauds = round(metrics.expected_frauds)
+    genuine = metrics.payments - frauds
     return {
         "alerts": formats.rate(stop.alerts / (metrics.days or 1)),
         "money": f"{stop.money:,.0f}",
         "caught": f"{stop.caught:,}",
-        "missed": f"{metrics.frauds - stop.caught:,}",
+        "missed": f"{max(frauds - stop.caught, 0):,}",
         "false_alarms": f"{false_alarms:,}",
         "let_through": f"{genuine - false_alarms:,}",
     }

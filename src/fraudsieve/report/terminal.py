@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from fraudsieve.evaluation.drift import Drift
-from fraudsieve.evaluation.metrics import Confusion
+from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.evaluation.reproduction import Reproduction
 from fraudsieve.evaluation.results import DriftReport, Inspection, Leaderboard, Part, Summary
 from fraudsieve.messages import Interface, Message, Option
@@ -50,7 +50,7 @@ def summary_text(summary: Summary, interface: Interface) -> str:
         sections.append(_shifts(summary.drift))
     measured_on = summary.parts[-1].name
     sections.append(table(f"Figures on the {measured_on} payments", figures.table(summary)))
-    sections.append(_confusion_matrix(summary.metrics.confusion))
+    sections.append(_confusion_matrix(summary.metrics))
     if side_by_side := first_frauds.rows(summary):
         sections.append(table(first_frauds.TITLE, side_by_side))
     sections.append(_conclusion(summary, interface))
@@ -129,13 +129,17 @@ def _shifts(result: Drift) -> Section:
     return table("Against training (a size from 1 up is drift)", [header, *rows])
 
 
-def _confusion_matrix(counts: Confusion) -> Section:
+def _confusion_matrix(metrics: Metrics) -> Section:
+    counts = metrics.confusion
     rows = [
         ("", "alert", "no alert"),
         ("fraud", f"{counts.true_positives:,}", f"{counts.false_negatives:,}"),
         ("genuine", f"{counts.false_positives:,}", f"{counts.true_negatives:,}"),
     ]
-    return table("Confusion matrix", rows)
+    if metrics.ranges:
+        alerts = metrics.alerts - counts.true_positives - counts.false_positives
+        rows.append(("unknown", f"{alerts:,}", f"{metrics.ranges.blocks - alerts:,}"))
+    return table("Confusion matrix, estimated" if metrics.let_through else "Confusion matrix", rows)
 
 
 def _conclusion(summary: Summary, interface: Interface) -> Section:
