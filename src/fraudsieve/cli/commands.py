@@ -24,6 +24,7 @@ from fraudsieve.cli.options import (
     ModelFolder,
     RecipeOptions,
     Report,
+    RuleFileOption,
     Seed,
     join_paths,
     settings_of,
@@ -135,6 +136,7 @@ def score(
     past: HistoryOptions | None = None,
     keep: list[str] | None = None,
     alerts_only: bool = False,
+    rules: RuleFileOption = None,
     let_through: LetThroughShare = None,
     cluster: ClusterAddress = None,
 ) -> None:
@@ -153,6 +155,7 @@ def score(
     options: dict[str, Any] = settings_of(past) | {
         "keep": keep or (),
         "alerts_only": alerts_only,
+        "rules": rules,
         "let_through": let_through,
     }
     if cluster is None:

@@ -32,6 +32,10 @@ ClusterAddress = Annotated[
     str | None,
     Parameter(help="The address of a Dask scheduler, to run on its workers from and to Parquet."),
 ]
+RuleFileOption = Annotated[
+    Path | None,
+    Parameter(help="A TOML file of rules and lists, which decide before the model's thresholds."),
+]
 LetThroughShare = Annotated[
     float | None,
     Parameter(help="The share of would-be blocks to allow at random, to learn their labels."),

@@ -16,6 +16,7 @@ from fraudsieve.cluster.drafts import draft_folder, scan_draft
 from fraudsieve.cluster.remote_files import RemoteFiles, absolute_paths, parquet_paths
 from fraudsieve.cluster.remote_log import RemoteLog
 from fraudsieve.cluster.workers import Workers
+from fraudsieve.decisions.rules.rule_file import RuleSource
 from fraudsieve.detector.detector import Detector, Folder, as_detector
 from fraudsieve.detector.output import in_input_order
 from fraudsieve.errors import InputError
@@ -68,6 +69,7 @@ class Cluster:
         cold_start: bool = False,
         keep: Sequence[str] = (),
         alerts_only: bool = False,
+        rules: RuleSource | None = None,
         let_through: float | None = None,
     ) -> int:
         """Write what `Detector.score` gives to a Parquet file, and return its number of rows.
@@ -78,12 +80,12 @@ class Cluster:
             A fitted detector, or its folder.
         output
             The file to write.
-        data, history, labels, join, cold_start, keep, alerts_only, let_through
+        data, history, labels, join, cold_start, keep, alerts_only, rules, let_through
             As in `Detector.score`, but as paths.
         """
-        fitted = as_detector(model).fitted_model().letting_through(let_through)
+        fitted = as_detector(model).fitted_model().with_rules(rules).letting_through(let_through)
         needed_history = history if fitted.coverage else None
-        lookups = lookups_for(fitted.schema, join, as_list(keep))
+        lookups = lookups_for(fitted.schema, join, [*as_list(keep), *fitted.rule_sources])
         files = RemoteFiles.of(self._workers, fitted.schema, data, needed_history, labels, lookups)
         work = partial(
             tasks.score, fitted, cold_start=cold_start, keep=as_list(keep), alerts_only=alerts_only

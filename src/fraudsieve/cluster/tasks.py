@@ -9,6 +9,8 @@ import polars as pl
 from fraudsieve import explore
 from fraudsieve.cluster.drafts import scan_draft, write_draft
 from fraudsieve.cluster.remote_files import Period, RemoteFiles
+from fraudsieve.decisions.rules.rule_columns import read_rule_columns, with_rule_columns
+from fraudsieve.decisions.rules.rule_set import RuleSet
 from fraudsieve.detector import output, scoring
 from fraudsieve.detector.model import Model
 from fraudsieve.features.plan import Plan
@@ -31,7 +33,7 @@ def score(
     """Score the period's rows of the input."""
     tables = files.tables(Period(period.start - model.look_back, period.end))
     model.check_statuses(tables[len(files.data) :])
-    payments = _as_input(files, tables, period, keep)
+    payments = _as_input(files, tables, period, keep, model.pipeline.rules)
     scores = scoring.score_input(model, payments, cold_start=cold_start)
     return output.alerts_once(scores.lazy()).collect() if alerts_only else scores
 
@@ -58,7 +60,11 @@ def join_periods(drafts: list[Path], finish: Finish, folder: Path) -> Path:
 
 
 def _as_input(
-    files: RemoteFiles, tables: list[Table], period: Period, keep: Sequence[str] = ()
+    files: RemoteFiles,
+    tables: list[Table],
+    period: Period,
+    keep: Sequence[str] = (),
+    rules: RuleSet | None = None,
 ) -> scoring.Input:
     """Read the tables of a period and its look-back, and pick the input rows within it."""
     log, places = files.read_log(tables)
@@ -74,4 +80,6 @@ def _as_input(
         rows_read += len(table.frame)
         rows_in_files += file.rows + file.set_aside.total()
     carried = output.Carried.of(picked, files.schema, np.concatenate(positions), keep)
-    return scoring.Input(log, places[:rows_read][is_in_period[:rows_read]], carried)
+    places = places[:rows_read][is_in_period[:rows_read]]
+    log = with_rule_columns(log, read_rule_columns(rules, picked, files.schema), places)
+    return scoring.Input(log, places, carried)

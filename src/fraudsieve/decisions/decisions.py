@@ -1,8 +1,8 @@
 """What the pipeline makes of a batch. Every output and every figure is computed from this."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,8 @@ class Action(IntEnum):
 ACTION_NAMES = tuple(action.name.lower() for action in Action)
 """As outputs write them, in the order of their numbers."""
 
+NO_RULE = -1
+
 
 class Reasons(NamedTuple):
     """What raised the alerts' scores: one entry a reason, by payment and then strongest first."""
@@ -31,7 +33,17 @@ class Reasons(NamedTuple):
     """The feature's column in the plan."""
     value: NDArray[np.float32]
     weight: Floats
-    """How far this feature, and the others of its topic, raised the model's margin."""
+    """How far this feature, and the others of its topic, raised the model's margin.
+    It is 0 for a feature that is given because a rule names it."""
+
+    def merged_with(self, other: "Reasons") -> "Reasons":
+        """Add the reasons of other payments of the same batch."""
+        if len(self.payment) == 0:
+            return other
+        pairs: Iterable[Any] = zip(self, other, strict=True)
+        both = Reasons(*map(np.concatenate, pairs))
+        order = np.argsort(both.payment, kind="stable")
+        return Reasons._make(array[order] for array in both)
 
 
 NO_REASONS = Reasons(
@@ -51,6 +63,8 @@ class Decisions(NamedTuple):
     reasons: Reasons = NO_REASONS
     chance: Floats | None = None
     """Each payment's chance of going through, where a share of blocks is let through."""
+    rule: NDArray[np.int16] | None = None
+    """Where there are rules, the place in their file of the one that decided, or NO_RULE."""
 
     @property
     def is_alert(self) -> Flags:
@@ -69,12 +83,14 @@ class Decisions(NamedTuple):
             reasons.append(part.reasons._replace(payment=part.reasons.payment + start))
             start += len(part.score)
         chances = [part.chance for part in parts if part.chance is not None]
+        rules = [part.rule for part in parts if part.rule is not None]
         return cls(
             score=np.concatenate([part.score for part in parts]),
             expected_loss=np.concatenate([part.expected_loss for part in parts]),
             action=np.concatenate([part.action for part in parts]),
             reasons=Reasons(*map(np.concatenate, zip(*reasons, strict=True))),
             chance=np.concatenate(chances) if chances else None,
+            rule=np.concatenate(rules) if rules else None,
         )
 
     def among(self, picks: Ints) -> "Decisions":
@@ -87,4 +103,5 @@ class Decisions(NamedTuple):
             action=self.action[picks],
             reasons=reasons._replace(payment=np.searchsorted(picks, reasons.payment)),
             chance=None if self.chance is None else self.chance[picks],
+            rule=None if self.rule is None else self.rule[picks],
         )

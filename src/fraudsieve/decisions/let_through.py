@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fraudsieve.arrays import Floats, Ints
-from fraudsieve.decisions.decisions import Action, Decisions
+from fraudsieve.decisions.decisions import NO_RULE, Action, Decisions
 from fraudsieve.durations import DAY
 from fraudsieve.errors import InputError
 from fraudsieve.messages import Option
@@ -41,10 +41,17 @@ class LetThrough(NamedTuple):
         return cls(float(share), key.secret_for_draws, schema)
 
     def apply(self, decisions: Decisions, batch: Batch) -> Decisions:
-        """Allow the blocks that win their draw, and record every payment's chance."""
-        blocks = decisions.is_blocked.nonzero()[0]
+        """Allow the blocks that win their draw, and record every payment's chance.
+
+        A block by a rule has no draw, and no chance.
+        """
+        is_blocked = decisions.is_blocked
+        has_draw = (
+            is_blocked if decisions.rule is None else is_blocked & (decisions.rule == NO_RULE)
+        )
+        blocks = has_draw.nonzero()[0]
         action = decisions.action.copy()
-        chance = np.ones(len(action))
+        chance = np.where(is_blocked, 0.0, 1.0)
         if len(blocks):
             chance[blocks] = self.share
             action[blocks[self._draws(batch, blocks) < self.share]] = Action.ALLOW

@@ -9,10 +9,11 @@ import msgspec
 import numpy as np
 
 from fraudsieve.arrays import Floats, Ints, Matrix
-from fraudsieve.decisions.decisions import Decisions, Reasons
+from fraudsieve.decisions.decisions import NO_RULE, Decisions, Reasons
 from fraudsieve.decisions.let_through import LetThrough
 from fraudsieve.decisions.policy import Policy
 from fraudsieve.decisions.reasons import Explainer
+from fraudsieve.decisions.rules.rule_set import RuleSet
 from fraudsieve.features.history.interface import HistoryOf
 from fraudsieve.features.plan import Plan
 from fraudsieve.kernels import batches
@@ -33,20 +34,29 @@ class Pipeline:
     policy: Policy
     let_through: LetThrough | None = None
     """Set for one run of scoring or serving. It is not saved, and is no part of the name."""
+    rules: RuleSet | None = None
+    """Likewise. They have a version of their own."""
+
+    @property
+    def full_plan(self) -> Plan:
+        """The model's features, and after them those that only rules need."""
+        return self.rules.plan if self.rules else self.plan
 
     def decide(self, batch: Batch, history: HistoryOf) -> Decisions:
         """Compute the features, score them, choose the actions, and explain the alerts."""
-        features = self.plan.compute(batch, history)
+        features = self.full_plan.compute(batch, history)
         decisions = self.decide_from_features(features, batch.amount)
+        if self.rules:
+            decisions = self.rules.decide(decisions, batch, features)
         if self.let_through:
             decisions = self.let_through.apply(decisions, batch)
         alerts = decisions.action.nonzero()[0]
         if len(alerts) == 0:
             return decisions
-        return decisions._replace(reasons=self.explain(features, alerts))
+        return decisions._replace(reasons=self._reasons(features, alerts, decisions))
 
     def decide_from_features(self, features: Matrix, amount: Floats) -> Decisions:
-        """Score and choose the actions. Measuring starts here, since it keeps the features."""
+        """Score and apply the thresholds. Measuring starts here, since it keeps the features."""
         score = self.calibration(self.fitted.predict(features))
         return self.policy.decide(score, amount)
 
@@ -63,6 +73,17 @@ class Pipeline:
         """Word the reasons of each payment that has some, by its position in the batch."""
         return self._explainer.sentences(reasons)
 
+    def reasons_texts(self, decisions: Decisions) -> dict[int, str]:
+        """Word each alert's reasons, which start with the rule if one raised it."""
+        texts = self.sentences(decisions.reasons)
+        if self.rules is None or decisions.rule is None:
+            return texts
+        by_rules = np.flatnonzero(decisions.is_alert & (decisions.rule != NO_RULE))
+        for payment, rule in zip(by_rules.tolist(), decisions.rule[by_rules].tolist(), strict=True):
+            cause = f"matched the rule '{self.rules.rules[rule].name}'"
+            texts[payment] = f"{cause}; {texts[payment]}" if payment in texts else cause
+        return texts
+
     @cached_property
     def name(self) -> str:
         """A digest of all that decides a payment, so another threshold gives another name."""
@@ -72,9 +93,20 @@ class Pipeline:
             digest.update(array.tobytes())
         return digest.hexdigest()[:12]
 
+    def _reasons(self, features: Matrix, alerts: Ints, decisions: Decisions) -> Reasons:
+        """Explain an alert by the features that its rule names, unless the score had a say."""
+        if self.rules is None or decisions.rule is None:
+            return self.explain(features, alerts)
+        has_model_reasons = self.rules.is_explained_by_model(decisions.rule[alerts])
+        by_rules = alerts[~has_model_reasons]
+        reasons = self.rules.explain(features, by_rules, decisions.rule[by_rules])
+        if len(by_rules) == len(alerts):
+            return reasons
+        return reasons.merged_with(self.explain(features, alerts[has_model_reasons]))
+
     @cached_property
     def _explainer(self) -> Explainer:
-        return Explainer(self.plan.features(), self.fitted.inputs.columns)
+        return Explainer(self.full_plan.features(), self.fitted.inputs.columns)
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickle the fields alone: the explainer's functions cannot be sent to a worker."""

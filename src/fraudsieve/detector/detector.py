@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import msgspec
 
+from fraudsieve.decisions.rules.rule_file import RuleSource
 from fraudsieve.detector import evaluating, output, persistence, scoring, training
 from fraudsieve.detector.fitting import Learner
 from fraudsieve.detector.manifest import SavedDetector
@@ -178,6 +179,7 @@ class Detector(Hints, Goal, Recipe):
         cold_start: bool = False,
         keep: Sequence[str] = (),
         alerts_only: bool = False,
+        rules: RuleSource | None = None,
         let_through: float | None = None,
     ) -> Any:
         """Give each payment a score, a decision and, for an alert, its reasons.
@@ -200,6 +202,9 @@ class Detector(Hints, Goal, Recipe):
             Columns to copy through, with card numbers masked.
         alerts_only
             Give only the alerts, by falling expected loss.
+        rules
+            A rule file. The first rule that is true of a payment decides it, and the result gains
+            the columns `rule` and `rules_version`.
         let_through
             The share of would-be blocks to allow at random, so that their labels speak for the
             rest. The column `fraudsieve_chance` then has each payment's chance of going through.
@@ -210,7 +215,7 @@ class Detector(Hints, Goal, Recipe):
             The id, `score`, `decision` and `reasons` of each row, in the order of the input. A
             pandas frame gives a pandas frame, and all else a Polars frame.
         """
-        model = self.fitted_model().letting_through(let_through)
+        model = self.fitted_model().with_rules(rules).letting_through(let_through)
         sources = scoring.Sources(data, history, labels, join, sheet)
         payments = scoring.read_input(model, sources, as_list(keep))
         scores = scoring.score_input(model, payments, cold_start=cold_start)

@@ -10,6 +10,7 @@ import numpy as np
 from fraudsieve.arrays import Flags, Ints
 from fraudsieve.decisions.let_through import LetThrough, check_share
 from fraudsieve.decisions.pipeline import Pipeline
+from fraudsieve.decisions.rules.rule_file import RuleSource, read_rule_file
 from fraudsieve.detector.fingerprints import FittedRows
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation.histograms import SAMPLE, Histograms, histograms
@@ -49,6 +50,27 @@ class Model:
     def look_back(self) -> int:
         return self.coverage.look_back if self.coverage else 0
 
+    @property
+    def rule_sources(self) -> list[str]:
+        """The log's columns that rules read beside those of the schema."""
+        return self.pipeline.rules.source_columns if self.pipeline.rules else []
+
+    def with_rules(self, rules: RuleSource | None) -> "Model":
+        """Make the model that decides by these rules first, and reads all that they need."""
+        if rules is None:
+            return self
+        from fraudsieve.decisions.rules.binding import bind  # which imports sqlglot
+
+        rule_set, schema = bind(read_rule_file(rules), self.pipeline.plan, self.schema)
+        coverage = self.coverage
+        if look_back := rule_set.plan.look_back(schema.delay):
+            coverage = msgspec.structs.replace(
+                coverage or Coverage.without_demands(look_back),
+                look_back=look_back,
+                uses_labels=rule_set.plan.uses_labels,
+            )
+        return Model(schema, replace(self.pipeline, rules=rule_set), coverage)
+
     def letting_through(self, share: float | None, key: Key | None = None) -> "Model":
         """Make the model that allows this share of its blocks, drawn with a service's key.
 
@@ -77,7 +99,8 @@ class Model:
     def check_statuses(self, history: Sequence[Table]) -> None:
         """Refuse history that cannot show the declines which features count."""
         status = self.schema.status
-        if not any(Needs.STATUS in FAMILIES[g.family].needs for g in self.pipeline.plan.groups):
+        groups = self.pipeline.full_plan.groups
+        if not any(Needs.STATUS in FAMILIES[g.family].needs for g in groups):
             return
         for table in history:
             if len(table.frame) and status not in table.frame.columns:

@@ -15,7 +15,7 @@ from fraudsieve.io.read import Data, stack
 from fraudsieve.io.tables import Table
 from fraudsieve.messages import Option
 from fraudsieve.payments import privacy
-from fraudsieve.schema.exports import CHANCE_COLUMN
+from fraudsieve.schema.exports import CHANCE_COLUMN, RULE_COLUMNS
 from fraudsieve.schema.roles import named_column
 from fraudsieve.schema.schema import Schema
 
@@ -48,7 +48,7 @@ class Carried(NamedTuple):
 
 def decisions_table(decisions: Decisions, pipeline: Pipeline, places: Ints) -> pl.DataFrame:
     """Put the decisions on the payments at these places of a log into words."""
-    sentences = pipeline.sentences(decisions.reasons)
+    sentences = pipeline.reasons_texts(decisions)
     reasons = pl.repeat(None, len(places), dtype=pl.String, eager=True)
     alerts = np.array(list(sentences), np.int64)
     chance = {} if decisions.chance is None else {CHANCE_COLUMN: decisions.chance}
@@ -57,6 +57,7 @@ def decisions_table(decisions: Decisions, pipeline: Pipeline, places: Ints) -> p
         "decision": pl.Series(ACTION_NAMES).gather(decisions.action),
         "expected_loss": decisions.expected_loss,
         "reasons": reasons.scatter(alerts, pl.Series(sentences.values(), dtype=pl.String)),
+        **_rule_columns(decisions, pipeline),
         **chance,
         _PLACE: places,
     })  # fmt: skip
@@ -64,6 +65,9 @@ def decisions_table(decisions: Decisions, pipeline: Pipeline, places: Ints) -> p
 
 def scores_table(carried: Carried, decisions: pl.DataFrame) -> pl.DataFrame:
     """Put each row's id, decision and kept columns side by side, with the working columns."""
+    for column in carried.kept:
+        if column.name in decisions:
+            raise _hides_result(column.name)
     return carried.ids.with_columns(*decisions, *carried.kept)
 
 
@@ -101,6 +105,19 @@ def like_input(frame: pl.DataFrame, data: Data, positions: Ints | slice = slice(
     return type(original)(columns, index=original.index[positions])
 
 
+def _rule_columns(decisions: Decisions, pipeline: Pipeline) -> dict[str, pl.Series]:
+    if pipeline.rules is None or decisions.rule is None:
+        return {}
+    names = pl.Series([*(rule.name for rule in pipeline.rules.rules), None], dtype=pl.String)
+    rule = names.gather(decisions.rule)  # NO_RULE picks the blank at the end
+    version = pl.repeat(pipeline.rules.version, len(rule), eager=True)
+    return dict(zip(RULE_COLUMNS, [rule, version], strict=True))
+
+
+def _hides_result(name: str) -> InputError:
+    return InputError(Option("keep", name), " would hide the result's own column. Rename it.")
+
+
 def _for_pandas(column: pl.Series) -> Any:
     would_become_floats = column.has_nulls() and column.dtype.is_integer()
     return column.to_list() if would_become_floats else column.to_numpy()
@@ -110,9 +127,7 @@ def _kept_columns(tables: Sequence[Table], schema: Schema, keep: Sequence[str]) 
     names = []
     for name in keep:
         if name in _RESULT_COLUMNS:
-            raise InputError(
-                Option("keep", name), " would hide the result's own column. Rename it."
-            )
+            raise _hides_result(name)
         names += [named_column(name, table.frame.columns, Option("keep")) for table in tables]
     columns = []
     for name in dict.fromkeys(names):

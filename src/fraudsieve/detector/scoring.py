@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from fraudsieve.arrays import Ints
+from fraudsieve.arrays import Flags, Ints
 from fraudsieve.decisions.decisions import Decisions
 from fraudsieve.decisions.pipeline import Pipeline
+from fraudsieve.decisions.rules.rule_columns import read_rule_columns, with_rule_columns
 from fraudsieve.detector import output
 from fraudsieve.detector.model import Model
 from fraudsieve.durations import NEVER
@@ -51,10 +52,18 @@ class Input(NamedTuple):
     carried: output.Carried
 
 
+class Matched(NamedTuple):
+    """What the thresholds alone make of some payments, and which rules are true of them."""
+
+    by_model: Decisions
+    matches: Flags
+    """A row for each rule, and a column for each payment."""
+
+
 def read_input(model: Model, sources: Sources, keep: Sequence[str] = ()) -> Input:
     """Read the payments to score, and as much of their history as the model looks back."""
     schema = model.schema
-    lookups = lookups_for(schema, sources.join, keep)
+    lookups = lookups_for(schema, sources.join, [*keep, *model.rule_sources])
     tables = read_tables(with_sheet(sources.data, sources.sheet), like=schema.names)
     tables = with_joined(tables, lookups, schema)
     if not tables:
@@ -62,10 +71,11 @@ def read_input(model: Model, sources: Sources, keep: Sequence[str] = ()) -> Inpu
     positions = np.arange(sum(len(table.frame) for table in tables))
     carried = output.Carried.of(tables, model.schema, positions, keep)
     tables, rows = _one_row_an_order(tables, schema)
+    rule_columns = read_rule_columns(model.pipeline.rules, tables, schema)
     payments = _with_history(model, tables, sources, lookups)
     del tables  # the raw cells take more memory than all that follows
     log, places = sort_into_log(payments, model.schema)
-    return Input(log, places[rows], carried)
+    return Input(with_rule_columns(log, rule_columns, places), places[rows], carried)
 
 
 def score_input(model: Model, payments: Input, *, cold_start: bool) -> pl.DataFrame:
@@ -84,8 +94,24 @@ def score_input(model: Model, payments: Input, *, cold_start: bool) -> pl.DataFr
 def decide_rows(pipeline: Pipeline, log: Log, rows: Ints) -> Decisions:
     """Decide on these sorted rows of a log, in parts whose features fit in memory."""
     logger.info("Scoring %s payments", f"{len(rows):,}")
-    parts = map_parts(pipeline.plan, log, rows, partial(_decide_part, pipeline))
+    parts = map_parts(pipeline.full_plan, log, rows, partial(_decide_part, pipeline))
     return Decisions.concat(list(parts))
+
+
+def match_rows(pipeline: Pipeline, log: Log, rows: Ints) -> Matched:
+    """Score these sorted rows of a log, and try every one of the pipeline's rules on each."""
+    logger.info("Scoring %s payments", f"{len(rows):,}")
+    parts = list(map_parts(pipeline.full_plan, log, rows, partial(_match_part, pipeline)))
+    by_model = Decisions.concat([part.by_model for part in parts])
+    return Matched(by_model, np.hstack([part.matches for part in parts]))
+
+
+def _match_part(pipeline: Pipeline, log: Log, rows: Ints) -> Matched:
+    assert pipeline.rules is not None
+    batch = log[rows]
+    features = pipeline.full_plan.compute(batch, LogHistory(log).of_rows(rows))
+    by_model = pipeline.decide_from_features(features, batch.amount)
+    return Matched(by_model, pipeline.rules.matches(batch, features, by_model.score))
 
 
 def _decide_part(pipeline: Pipeline, log: Log, rows: Ints) -> Decisions:

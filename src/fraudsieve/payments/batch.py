@@ -1,8 +1,17 @@
 """What the pipeline needs of a batch of payments, whether a log or a request holds them."""
 
-from typing import Protocol
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
 
 from fraudsieve.arrays import Flags, Floats, Ints
+
+
+class Texts(NamedTuple):
+    """A column of text, in a form in which a function need see each value only once."""
+
+    values: Sequence[str | None]
+    codes: Ints | None = None
+    """Each payment's place among the values. None where that is its own position."""
 
 
 class Columns(Protocol):
@@ -40,3 +49,6 @@ class Batch(Numbers, Columns, Protocol):
     """Payments that are decided together."""
 
     def __len__(self) -> int: ...
+
+    def texts(self, name: str) -> Texts:
+        """Get a column of text, with None for a blank."""

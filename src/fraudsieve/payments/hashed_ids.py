@@ -56,7 +56,7 @@ def plan_hashing(
     if len(fingerprints | ({key.fingerprint} if key else set())) > 1:
         raise InputError("These files hold ids that were hashed with different keys. Keep to one.")
     if key is None and has_raw_ids:
-        key = _find_key(tables, fingerprints.pop())
+        key = find_key(tables, fingerprints.pop())
     return Hashing(hashed, key)
 
 
@@ -73,7 +73,7 @@ def _holds_raw_card(ids: pl.Series) -> bool:
     return any(map(holds_card, text.filter(text.str.contains(PAYMENT_CARD))))
 
 
-def _find_key(tables: Sequence[Table], fingerprint: str) -> Key:
+def find_key(tables: Sequence[Table], fingerprint: str) -> Key:
     """Look in the environment, and in the state that each export names."""
     states: list[Path | None] = [None]
     for table in tables:

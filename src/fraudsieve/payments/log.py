@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from fraudsieve.arrays import Flags, Floats, Ints
 from fraudsieve.payments import labels
+from fraudsieve.payments.batch import Texts
 from fraudsieve.payments.entities import frame_keys
 from fraudsieve.payments.labels import LabelSource, Sources
 from fraudsieve.payments.served import Served
@@ -154,6 +155,16 @@ class Log(BaseLog):
 
     def encode(self, name: str, codes: dict[str, float], other: float) -> Floats:
         return FrameColumns(self.frame, len(self)).encode(name, codes, other)
+
+    def texts(self, name: str) -> Texts:
+        column = self.frame[name]
+        distinct = column.unique()
+        codes = column.replace_strict(distinct, np.arange(len(distinct)), return_dtype=pl.Int64)
+        return Texts(distinct.to_list(), codes.to_numpy())
+
+    def with_columns(self, columns: Sequence[pl.Series]) -> "Log":
+        """Add columns that are no part of the schema, such as those that only rules read."""
+        return replace(self, frame=pl.DataFrame([*self.frame, *columns]))
 
     def keys(self, name: str) -> Ints:
         return frame_keys(self.frame, name, self.schema)

@@ -40,6 +40,10 @@ OF_EXPORT = DecisionColumns(f"{OWN_PREFIX}score", f"{OWN_PREFIX}decision", f"{OW
 OF_SCORES = DecisionColumns("score", "decision", "reasons")
 
 
+RULE_COLUMNS = ("rule", "rules_version")
+"""What `score` and the service add where there are rules. An export has them after its prefix."""
+
+
 def decision_columns(frame: pl.DataFrame) -> DecisionColumns | None:
     """Find an export's decisions, or those of `score` where its output was joined onto a log."""
     if OF_EXPORT.decision in frame:

@@ -68,6 +68,8 @@ def _unfit_beside_export(tables: Sequence[Table], present: list[str]) -> dict[st
     outputs = {name for name in present if name.startswith(exports.OWN_PREFIX)}
     for table in tables:
         outputs.update(exports.decision_columns(table.frame) or ())
+        if all(name in table.frame for name in exports.RULE_COLUMNS):
+            outputs.update(exports.RULE_COLUMNS)
     if not outputs:
         return {}
     unfit = {}

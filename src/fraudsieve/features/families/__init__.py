@@ -168,7 +168,7 @@ def groups_for(entity: Entity, schema: Schema, span: int, *, labelled: bool) -> 
     """Choose an entity's features in a log of this span. No window is longer than the log."""
     available = available_in(schema, has_labels=labelled and span > schema.delay)
     longest = span // DAY * DAY or span // HOUR * HOUR or HOUR
-    nouns = tuple(_noun_for(name, schema) for name in entity)
+    nouns = nouns_for(entity, schema)
     groups = []
     for name, family in FAMILIES.items():
         windows = {min(window, longest) for window in _windows_for(family, entity, schema)}
@@ -188,6 +188,11 @@ def available_in(schema: Schema, *, has_labels: bool) -> Needs:
         Needs.LABELS: has_labels,
     }
     return Needs(sum(need.value for need in is_met if is_met[need]))
+
+
+def nouns_for(entity: Entity, schema: Schema) -> tuple[str, ...]:
+    """Choose what reasons call each of an entity's columns."""
+    return tuple(_noun_for(name, schema) for name in entity)
 
 
 def _noun_for(name: str, schema: Schema) -> str:

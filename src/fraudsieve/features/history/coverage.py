@@ -40,6 +40,11 @@ class Coverage(msgspec.Struct, frozen=True):
             longest_label_gap=int(np.diff(log.time[log.is_labelled]).max(initial=0)),
         )
 
+    @classmethod
+    def without_demands(cls, look_back: int) -> "Coverage":
+        """Take any gap in the look-back for normal, where training did not measure the gaps."""
+        return cls(look_back, False, 0, longest_gap=look_back, longest_label_gap=look_back)
+
     @property
     def allowed_gap(self) -> int:
         return max(2 * self.longest_gap, 6 * HOUR)

@@ -16,7 +16,7 @@ from fraudsieve.features.history.live_index import Arrivals, LiveIndex
 from fraudsieve.features.history.timeline import Frauds, Timeline
 from fraudsieve.features.plan import Plan
 from fraudsieve.kernels import in_parallel
-from fraudsieve.payments.batch import Numbers
+from fraudsieve.payments.batch import Numbers, Texts
 from fraudsieve.payments.entities import NOBODY, entity_keys, value_keys
 from fraudsieve.payments.money import converted_amounts
 from fraudsieve.schema.schema import Entity, Schema
@@ -53,6 +53,9 @@ class LiveBatch:
 
     def keys(self, name: str) -> Ints:
         return value_keys(self.columns[name])
+
+    def texts(self, name: str) -> Texts:
+        return Texts(self.columns[name])
 
     def encode(self, name: str, codes: dict[str, float], other: float) -> Floats:
         column = self.columns[name]

@@ -1,0 +1,104 @@
+import ipaddress
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fraudsieve.errors import InputError
+
+FROM_FILE = '[lists]\nbad = "bad.csv"\n'
+
+
+def test_values_are_normalised_as_entities_are(bench):
+    head = '[lists]\ncards = ["4111-1111-1111-1111", 7]\nmails = ["Ann.Lee+x@GoogleMail.com"]\n'
+    cards = ["4111111111111111", "7.0", "07", None]
+    assert bench.rows("card in @cards", head, card=cards) == [0, 1]
+    assert bench.rows("card not in (@cards)", head, card=cards) == [2]
+    assert bench.rows("email in @mails", head, email=["annlee@gmail.com", "ann@gmail.com"]) == [0]
+
+
+# Few bits vary, so that addresses often fall within the ranges.
+addresses = st.one_of(
+    st.tuples(st.integers(0, 3), st.integers(0, 3)).map(
+        lambda bits: ipaddress.IPv4Address(bits[0] << 30 | bits[1])
+    ),
+    st.tuples(st.integers(0, 3), st.integers(0, 3)).map(
+        lambda bits: ipaddress.IPv6Address(bits[0] << 126 | bits[1])
+    ),
+)
+
+
+@given(
+    st.lists(st.tuples(addresses, st.sampled_from([0, 1, 2, 31, 32, 127, 128])), max_size=3),
+    st.lists(addresses, min_size=8, max_size=8),
+)
+def test_ranges_agree_with_ipaddress(shared_bench, ranges, seen):
+    written = [f"{address}/{min(bits, address.max_prefixlen)}" for address, bits in ranges]
+    networks = [ipaddress.ip_network(text, strict=False) for text in written]
+    expected = [row for row, address in enumerate(seen) if any(address in n for n in networks)]
+    head = f"[lists]\nbad = {written}\n"
+    assert shared_bench.rows("ip in @bad", head, ip=[one.exploded for one in seen]) == expected
+
+
+def test_addresses_match_in_any_spelling(bench):
+    head = '[lists]\nbad = ["::ffff:192.0.2.0/120", "010.0.0.1"]\n'
+    seen = ["192.0.2.9:443", "::FFFF:10.0.0.1", "192.0.3.1", "unknown host"]
+    assert bench.rows("ip in @bad", head, ip=seen) == [0, 1]
+    assert bench.rows("ip.network in @bad", head, ip=seen) == [0]
+
+
+def test_an_entry_holds_from_its_start_up_to_its_expiry(bench):
+    (bench.folder / "bad.csv").write_text(
+        "card;Expiry;start;note\n"
+        "a;2025-01-01 10:00:02;2025-01-01 10:00:01;stolen; reported by phone\n"
+        "a;;2025-01-01T10:00:03Z\n"
+        "b;2025-01-01\n"
+    )
+    assert bench.rows("card in @bad", FROM_FILE, card=[*"aaaab"]) == [1, 3]
+    assert bench.rows("card not in @bad", FROM_FILE, card=[*"aaaab"]) == [0, 2, 4]
+    head = '[lists]\nbad = [{value = "10.0.0.0/8", start = 2025-01-01T10:00:01, note = "x"}]\n'
+    assert bench.rows("ip in @bad", head, ip=["10.1.1.1"] * 2) == [1]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("header", ["", "value\r\n"])
+def test_a_list_is_read_as_people_save_it(bench, encoding, header):
+    text = f'{header}a\r\n# from the bank\r\n\r\n "b,c" \r\né'
+    (bench.folder / "bad.csv").write_bytes(text.encode(encoding))
+    cards = ["a", "b,c", "é", "value", "# from the bank"]
+    assert bench.rows("card in @bad", FROM_FILE, card=cards) == [0, 1, 2]
+
+
+def test_an_empty_list_holds_nothing(bench):
+    (bench.folder / "bad.csv").write_text("")
+    assert bench.rows("card not in @bad", FROM_FILE, card=["a"]) == [0]
+
+
+@pytest.mark.parametrize(
+    ("column", "content", "problem"),
+    [
+        ("ip", "10.0.0.1\n\n10.0.0\n", "line 3: the value is not an IP address"),
+        ("ip", "10.0.0.0/33", "line 1: the value is not an IP address"),
+        ("card", "a\n4.11111E+15", "line 2: the value has lost digits"),
+        ("card", "a\nN/A", "line 2: the value is blank"),
+        ("card", "fs1_abcdefghijkl", "is a service's token"),
+        ("card", "4111111111111111,2025-01-01", "line 1: a list with several columns starts"),
+        ("card", "a\n4111111111111111,2025-01-01", "line 2: a list with several columns starts"),
+        ("card", "card,added_on\na,2025-01-01", "line 1: a list with several columns starts"),
+        ("card", "value,start\na,2025-01-01,x", "line 2 has more cells"),
+        ("card", 'value,note\na,"x\nb,y', "a quotation mark"),
+        ("email", "value,start\nann@example.org,soon", "line 2: the start is not a time"),
+        ("card", "value,start,expiry\na,2025-02-01,2025-01-01", "expiry is not after the start"),
+    ],
+)
+def test_a_bad_entry_gets_its_line_and_is_not_shown(bench, column, content, problem):
+    (bench.folder / "bad.csv").write_text(content)
+    with pytest.raises(InputError, match=re.escape(problem)) as refusal:
+        bench.bind(f"{column} in @bad", head=FROM_FILE)
+    assert not re.search(r"4111|ann@|10\.0", str(refusal.value).replace(str(bench.folder), ""))
+
+
+def test_a_list_serves_one_kind_of_column(bench):
+    with pytest.raises(InputError, match="columns of different kinds"):
+        bench.bind("card in @bad or email in @bad", head="[lists]\nbad = []\n")
