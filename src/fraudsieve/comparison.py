@@ -25,7 +25,7 @@ from fraudsieve.models import baselines
 from fraudsieve.models.methods import METHODS, Method
 from fraudsieve.payments.side_tables import JoinData
 from fraudsieve.report.printable import PrintableLeaderboard
-from fraudsieve.settings import Goal, Hints, Recipe, check_seed
+from fraudsieve.settings import Costs, Goal, Hints, Recipe, check_seed
 
 _BASELINES = ("extra trees", "AdaBoost", "gradient boosting", "QDA", "naive Bayes")
 _PAPERS = {
@@ -79,7 +79,7 @@ def compare(
         training.check_recipe(recipe, chosen)
         fitted, _ = Learner(recipe, method, features.plan, seed).fit(*to_learn_from)
         pipeline, _ = training.tune(features, fitted, chosen)
-        return metrics_alone(decide_table(pipeline, features.test), features.test, pipeline.policy)
+        return metrics_alone(decide_table(pipeline, features.test), features.test, chosen)
 
     entries = [_flag_nothing(features.test)]
     on_entry(entries[0])
@@ -100,7 +100,7 @@ def compare(
 def _flag_nothing(test: FeatureTable) -> Entry:
     policy = Policy(goal="flag nothing", threshold=1)
     decisions = policy.decide(np.zeros(len(test.rows)), test.log.amount[test.rows])
-    return Entry("flag nothing", None, metrics_alone(decisions, test, policy), seconds=0)
+    return Entry("flag nothing", None, metrics_alone(decisions, test, Costs()), seconds=0)
 
 
 def _enter(entrant: _Entrant, measure: Callable[[Method, Recipe], Metrics]) -> Entry:

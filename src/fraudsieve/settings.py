@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import asdict, dataclass, fields
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from fraudsieve.errors import InputError, check_choice, check_range
 from fraudsieve.messages import Message, Option
@@ -15,8 +15,19 @@ _READINGS = ("prose", "pseudocode")
 _SAMPLERS = ("none", "smote", "tomek", "bcb-smote", "tomek-bcb-smote")
 _SEARCHES = ("none", "genetic", "exhaustive")
 
-_REVIEW_GOALS = ("recall", "precision", "min_score", "alerts_per_day", "review_cost")
+_REVIEW_GOALS = (
+    "recall",
+    "precision",
+    "min_score",
+    "alerts_per_day",
+    "min_expected_loss",
+    "best_f1",
+    "lowest_cost",
+)
 """The fields of a `Goal` that each set the threshold for reviews."""
+_BLOCK_GOALS = ("block_precision", "block_score")
+
+Amount = TypeVar("Amount", float, "Floats")
 
 
 @dataclass(kw_only=True)
@@ -104,18 +115,41 @@ class Costs:
     block_cost: float | None = None
     lost_margin: float | None = None
 
-    def of_fraud(self, amount: "Floats") -> "Floats":
-        """Work out what each payment costs if it is a fraud and goes through."""
-        return amount + (self.dispute_cost or 0)
+    @property
+    def costs(self) -> "Costs":
+        """The costs alone, of a goal or a detector."""
+        return Costs(**{cost.name: getattr(self, cost.name) for cost in fields(Costs)})
 
-    def of_wrong_block(self, amount: "Floats") -> "Floats":
-        """Work out what each payment costs if it is genuine and is blocked."""
-        return amount * (self.lost_margin or 0) + (self.block_cost or 0)
+    @property
+    def prices_blocks(self) -> bool:
+        """Whether a wrongly blocked payment costs anything."""
+        return bool(self.block_cost or self.lost_margin)
+
+    def stated_costs(self) -> dict[str, float]:
+        """Get the costs that are given, by name."""
+        return {name: cost for name, cost in asdict(self.costs).items() if cost is not None}
+
+    def of_frauds(self, money: Amount, payments: float = 1) -> Amount:
+        """Work out what frauds with this sum of amounts cost if they go through."""
+        return money + payments * (self.dispute_cost or 0)
+
+    def of_wrong_blocks(self, money: Amount, payments: float = 1) -> Amount:
+        """Work out what it costs to block genuine payments with this sum of amounts."""
+        return money * (self.lost_margin or 0) + payments * (self.block_cost or 0)
+
+    def check_costs(self, *, has_amount: bool) -> None:
+        """Refuse a cost that is out of range, or that the log cannot serve."""
+        _check_positive(Option("review_cost"), self.review_cost)
+        _check_not_negative(Option("dispute_cost"), self.dispute_cost)
+        _check_not_negative(Option("block_cost"), self.block_cost)
+        _check_fraction(Option("lost_margin"), self.lost_margin or None)
+        if self.lost_margin and not has_amount:
+            raise _needs_column("lost_margin", "amount")
 
 
 @dataclass(kw_only=True)
-class Goal:
-    """What the alerts are to achieve. Without a goal, the threshold has the best F1.
+class Goal(Costs):
+    """What the alerts are to achieve. Without a goal or a review cost, that is the best F1.
 
     Parameters
     ----------
@@ -124,67 +158,132 @@ class Goal:
     precision
         Keep at least this share of alerts true, with 90% confidence.
     alerts_per_day
-        Raise about this many alerts a day.
-    review_cost
-        The cost of one review: alert where score x amount exceeds it.
+        Send about this many payments a day to review. Blocks come on top.
     min_score
         Alert from this score up, as the report's slider shows it.
+    min_expected_loss
+        Alert where score x amount exceeds this.
+    best_f1
+        Alert from the score with the best F1.
+    lowest_cost
+        Allow, review or block each payment, whichever is expected to cost the least.
+    max_reviews_per_day
+        For the lowest cost, review at most this many payments a day on average.
     block_precision
-        Block where at least this share is fraud, with 90% confidence. Else nothing is blocked.
+        Block where at least this share is fraud, with 90% confidence.
+    block_score
+        Block from this score up, as the report's slider shows it.
     """
 
     recall: float | None = None
     precision: float | None = None
     alerts_per_day: float | None = None
-    review_cost: float | None = None
     min_score: float | None = None
+    min_expected_loss: float | None = None
+    best_f1: bool | None = None
+    lowest_cost: bool | None = None
+    max_reviews_per_day: float | None = None
     block_precision: float | None = None
+    block_score: float | None = None
 
     @property
     def is_promise(self) -> bool:
         """Whether the goal is a bound, which holds only for the very model that was measured."""
         return bool(self.recall or self.precision or self.block_precision)
 
-    def with_changes(
-        self, *, block_precision: float | None = None, **review_goals: float | None
-    ) -> "Goal":
+    @property
+    def loss_to_review(self) -> float | None:
+        """The expected loss above which to review, if that is the goal."""
+        return self.min_expected_loss if self._named(_REVIEW_GOALS) else self.review_cost
+
+    def with_changes(self, **settings: Any) -> "Goal":
         """Make the goal that results from a user's changes to this one.
 
-        A new goal for reviews replaces the old one. Blocking stays unless `block_precision` is
-        given, and 0 ends it.
+        A new goal for reviews replaces the old one, and a review cost on its own is such a goal,
+        unless the old one is the lowest cost. Costs stay. So does blocking, and 0 ends it.
 
         >>> goal = Goal(recall=0.8, block_precision=0.9).with_changes(alerts_per_day=50)
         >>> goal == Goal(alerts_per_day=50, block_precision=0.9)
         True
         """
-        if all(value is None for value in review_goals.values()):
-            review_goals = {name: getattr(self, name) for name in _REVIEW_GOALS}
-        if block_precision is None:
-            block_precision = self.block_precision
-        elif block_precision == 0:
-            block_precision = None
-        return Goal(**review_goals, block_precision=block_precision)
+        changes = Goal(**settings)
+        kept = {name: getattr(self, name) for name in self._named(_GOAL_FIELDS)}
+        is_review_cost_alone = list(changes.stated_costs()) == ["review_cost"]
+        replaced: list[str] = []
+        if changes._named(_REVIEW_GOALS) or (is_review_cost_alone and not self.lowest_cost):
+            replaced += [*_REVIEW_GOALS, "max_reviews_per_day"]
+        elif changes.review_cost and not self._named((*_REVIEW_GOALS, "review_cost")):
+            kept["best_f1"] = True  # the default goal, which the review cost would now displace
+        if changes.lowest_cost or changes._named(_BLOCK_GOALS):
+            replaced += _BLOCK_GOALS
+
+        kept = {name: value for name, value in kept.items() if name not in replaced}
+        for name in changes._named(_GOAL_FIELDS):
+            value = getattr(changes, name)
+            if value != 0 or name not in _BLOCK_GOALS:
+                kept[name] = value
+        return Goal(**kept)
 
     def check(self, *, has_time: bool, has_amount: bool) -> None:
         """Refuse a goal that is out of range, or that the log cannot serve."""
+        self.check_costs(has_amount=has_amount)
         _check_share(Option("recall"), self.recall)
         _check_share(Option("precision"), self.precision)
-        _check_share(Option("min_score"), self.min_score)
         _check_share(Option("block_precision"), self.block_precision)
+        _check_fraction(Option("min_score"), self.min_score)
+        _check_fraction(Option("block_score"), self.block_score)
         _check_positive(Option("alerts_per_day"), self.alerts_per_day)
-        _check_positive(Option("review_cost"), self.review_cost)
+        _check_positive(Option("min_expected_loss"), self.min_expected_loss)
+        _check_not_negative(Option("max_reviews_per_day"), self.max_reviews_per_day)
 
-        review_goals = [Option(name) for name in _REVIEW_GOALS if getattr(self, name) is not None]
-        if len(review_goals) > 1:
-            names = Message.joined(" and ", review_goals)
-            raise InputError(names, " each set the threshold. Give only one.")
-        if self.alerts_per_day and not has_time:
+        self._check_only_one(_REVIEW_GOALS, "set the threshold")
+        self._check_only_one(("lowest_cost", *_BLOCK_GOALS), "choose what to block")
+        has_limit = self.max_reviews_per_day is not None
+        if has_limit and not self.lowest_cost:
             raise InputError(
-                Option("alerts_per_day"), " needs a time column. Name it with ", Option("time"), "."
+                Message(Option("max_reviews_per_day"), " goes with ", Option("lowest_cost", True)),
+                Message(". For a number of reviews alone, give ", Option("alerts_per_day"), "."),
             )
-        if self.review_cost and not has_amount:
-            remedy = Message("Name it with ", Option("amount"), ".")
-            raise InputError(Option("review_cost"), " needs an amount column. ", remedy)
+        if self.lowest_cost and not (self.review_cost or has_limit):
+            remedies = Message(Option("review_cost"), " or ", Option("max_reviews_per_day"))
+            raise InputError(
+                Option("lowest_cost", True), " would review every payment. Give ", remedies, "."
+            )
+        if not has_time and (names := self._named(("alerts_per_day", "max_reviews_per_day"))):
+            raise _needs_column(names[0], "time")
+        if not has_amount and (self.lowest_cost or self.loss_to_review):
+            raise _needs_column(self._named((*_REVIEW_GOALS, "review_cost"))[0], "amount")
+
+    def _named(self, names: Iterable[str]) -> list[str]:
+        """List those of these settings that are given. A 0 is, and False is not."""
+        values = {name: getattr(self, name) for name in names}
+        return [name for name, value in values.items() if value is not None and value is not False]
+
+    def _check_only_one(self, names: Iterable[str], effect: str) -> None:
+        options = [Option(name) for name in self._named(names)]
+        if len(options) > 1:
+            raise InputError(Message.joined(" and ", options), f" each {effect}. Give only one.")
+
+
+_GOAL_FIELDS = tuple(setting.name for setting in fields(Goal))
+
+
+def _needs_column(setting: str, role: str) -> InputError:
+    article = "an" if role == "amount" else "a"
+    return InputError(
+        Option(setting), f" needs {article} {role} column. Name it with ", Option(role), "."
+    )
+
+
+def _check_fraction(option: Option, value: float | None) -> None:
+    """Check as for a share, but let 1 pass."""
+    if value != 1:
+        _check_share(option, value)
+
+
+def _check_not_negative(option: Option, value: float | None) -> None:
+    if value is not None and not 0 <= value < math.inf:
+        raise InputError(option, f" takes a number from 0 up; got {value}.")
 
 
 def _check_share(option: Option, value: float | None) -> None:

@@ -76,6 +76,13 @@ def test_alerts_per_day():
     assert decide(Goal(alerts_per_day=30), held).is_alert.sum() == 300
 
 
+@pytest.mark.parametrize("blocking", [{"block_precision": 0.95}, {"block_score": 0.75}])
+def test_blocks_do_not_count_among_the_alerts_per_day(blocking):
+    decisions = decide(Goal(alerts_per_day=30, **blocking), rows())
+    assert decisions.is_blocked.sum() > 300
+    assert (decisions.action == Action.REVIEW).sum() == 300
+
+
 def test_a_review_cost_weighs_the_amount():
     policy = choose_policy(Goal(review_cost=5), rows())
     decisions = policy.decide(np.array([0.9, 0.01, 0.01]), np.array([2.0, 1000, 100]))

@@ -1,6 +1,7 @@
 """The page in a real browser, which may reach nothing but the file."""
 
 import json
+import shlex
 import shutil
 from pathlib import Path
 
@@ -27,38 +28,65 @@ def opened():
     assert troubles == []
 
 
-@pytest.mark.parametrize("goal", [["--best-f1"], ["--review-cost", 5, "--block-precision", 0.3]])
-def test_the_slider_shows_what_evaluate_gives_at_its_option(
+def figures_on(page):
+    cells = page.query_selector_all("[data-figure]")
+    texts = {cell.get_attribute("data-figure"): cell.text_content() for cell in cells}
+    return {name: float(text.strip("%").replace(",", "")) for name, text in texts.items()}
+
+
+def figures_of(summary):
+    metrics = summary["metrics"]
+    total = summary["business"]["total"]
+    return {
+        "recall": round(100 * metrics["recall"], 1),
+        "precision": round(100 * metrics["precision"], 1),
+        "reviews": pytest.approx(total["reviews"] / metrics["days"], rel=0.006),
+        "blocks": pytest.approx(metrics["blocked"] / metrics["days"], rel=0.006),
+        "money": pytest.approx(metrics["money_caught"] * metrics["fraud_money"], abs=0.51),
+        "net": pytest.approx(total["net"], abs=0.51),
+        "customers": summary["business"]["wrong_blocks"]["customers"],
+        "caught": metrics["confusion"]["true_positives"],
+        "false_alarms": metrics["confusion"]["false_positives"],
+        "missed": metrics["confusion"]["false_negatives"],
+        "allowed": metrics["confusion"]["true_negatives"],
+    }
+
+
+@pytest.mark.parametrize(
+    "goal",
+    [
+        "--best-f1",
+        "--review-cost 5 --block-precision 0.3",
+        "--lowest-cost --review-cost 5 --lost-margin 0.3",
+    ],
+)
+def test_the_sliders_show_what_evaluate_gives_after_their_command(
     command, opened, detector, past, later, goal
 ):
-    detector.save("model")
+    detector.save("my model")
     past.write_parquet("past.parquet")
     later.write_parquet("later.parquet")
-    evaluate = ["evaluate", "model", "later.parquet", "--history", "past.parquet", "--json"]
-    assert command("threshold", "model", *goal)[0] == 0
-    command(*evaluate, "--report", "report.html")
+    evaluate = ["evaluate", "my model", "later.parquet", "--history", "past.parquet", "--json"]
+    assert command("threshold", "my model", *goal.split())[0] == 0
+    costs = ["--dispute-cost", 15, "--block-cost", 20]
+    own = json.loads(command(*evaluate, *costs, "--report", "report.html")[1])
     page = opened("report.html")
-    last = int(page.get_attribute("#slider", "max"))
-    seen = set()
-    for position in (1, last // 2, last - 3):
-        page.fill("#slider", str(position))
-        cells = page.query_selector_all("[data-figure]")
-        shown = {cell.get_attribute("data-figure"): cell.text_content() for cell in cells}
-        _, *arguments = shown.pop("instruction").replace("MODEL", "model").split()
-        assert command(*arguments)[0] == 0
-        metrics = json.loads(command(*evaluate)[1])["metrics"]
-        assert {name: float(text.strip("%").replace(",", "")) for name, text in shown.items()} == {
-            "recall": round(100 * metrics["recall"], 1),
-            "precision": round(100 * metrics["precision"], 1),
-            "alerts": pytest.approx(metrics["alerts_per_day"], rel=0.006),
-            "money": pytest.approx(metrics["money_caught"] * metrics["fraud_money"], abs=0.51),
-            "caught": metrics["confusion"]["true_positives"],
-            "false_alarms": metrics["confusion"]["false_positives"],
-            "missed": metrics["confusion"]["false_negatives"],
-            "let_through": metrics["confusion"]["true_negatives"],
-        }
-        seen.add(metrics["alerts"])
-    assert len(seen) == 3
+    assert figures_on(page) == figures_of(own)
+    assert page.is_hidden("#instruction")
+
+    last_review = int(page.get_attribute("#review", "max"))
+    last_block = int(page.get_attribute("#block", "max"))
+    nets = set()
+    for review, block in ((1, last_block), (last_review // 2, 3), (last_review - 3, 0)):
+        page.fill("#review", str(review))
+        page.fill("#block", str(block))
+        assert command(*shlex.split(page.inner_text("#instruction"))[1:])[0] == 0
+        summary = json.loads(command(*evaluate)[1])
+        assert figures_on(page) == figures_of(summary)
+        assert summary["business"]["costs"] == own["business"]["costs"]
+        nets.add(summary["business"]["total"]["net"])
+    assert len(nets) == 3
+    assert page.get_attribute("#block", "aria-valuetext") == "nothing"
 
 
 def test_a_category_shows_as_text(opened, past, tmp_path):

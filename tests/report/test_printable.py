@@ -52,9 +52,9 @@ def test_the_reports_own_advice_follows_the_interface(detector):
 def test_the_slider_says_what_to_type(detector):
     summary = detector.summary_
     threshold = summary.policy.threshold
-    assert f">detector.set_goal(min_score={threshold})<" in summary.to_html()
-    page = summary.to_html(Interface.COMMAND)
-    assert f">fraudsieve threshold MODEL --min-score {threshold}<" in page
+    assert f">detector.set_goal(min_score={threshold}, block_score=0)<" in summary.to_html()
+    page = summary.to_html(Interface.COMMAND, model_folder="models/new")
+    assert f">fraudsieve threshold models/new --min-score {threshold} --block-score 0<" in page
 
 
 def test_the_json_gives_the_reasons_for_leaving_out_in_words(results):

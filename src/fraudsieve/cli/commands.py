@@ -14,6 +14,7 @@ from fraudsieve.cli.options import (
     SEED,
     ClusterAddress,
     ColumnOptions,
+    CostOptions,
     DataPaths,
     GoalOptions,
     HistoryOptions,
@@ -174,6 +175,7 @@ def evaluate(
     /,
     *,
     past: HistoryOptions | None = None,
+    costs: CostOptions = None,
     against: Path | None = None,
     fail_on_drift: bool = False,
     labels_complete: bool = False,
@@ -193,9 +195,13 @@ def evaluate(
     """
     check_report_path(report)
     result = fraudsieve.load(model).evaluate(
-        data, **settings_of(past), against=against, labels_complete=labels_complete
+        data,
+        **settings_of(past),
+        **settings_of(costs),
+        against=against,
+        labels_complete=labels_complete,
     )
-    show(result, json, report)
+    show(result, json, report, model)
     if result.against and not result.against.promote:
         return ExitStatus.KEEP_OLD_MODEL
     if fail_on_drift and result.drift and result.drift.found:
@@ -204,19 +210,12 @@ def evaluate(
 
 
 @app.command(sort_key=5)
-def threshold(
-    model: ModelFolder, /, *, goal: GoalOptions = None, best_f1: bool = False, json: Json = False
-) -> None:
+def threshold(model: ModelFolder, /, *, goal: GoalOptions = None, json: Json = False) -> None:
     """Move a model's threshold to another goal without retraining, and rewrite its report.
 
-    Blocking stays as it is unless --block-precision is given, and 0 ends it.
-
-    Parameters
-    ----------
-    best_f1
-        Go back to the default goal.
+    Costs and blocking stay as they are unless they are given. --block-score 0 ends blocking.
     """
-    detector = fraudsieve.load(model).set_goal(best_f1=best_f1, **settings_of(goal))
+    detector = fraudsieve.load(model).set_goal(**settings_of(goal))
     detector.save(model, interface=Interface.COMMAND)
     show(detector.summary_, json)
 

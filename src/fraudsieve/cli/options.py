@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from fraudsieve.settings import Goal, Hints
+from fraudsieve.settings import Costs, Goal, Hints
 
 DataPaths = Annotated[
     list[Path],
@@ -16,7 +16,8 @@ ModelFolder = Annotated[Path, Parameter(help="The folder that train wrote.")]
 ColumnOptions = Annotated[
     Hints | None, Parameter(name="*", group="Columns", negative=None, negative_iterable=())
 ]
-GoalOptions = Annotated[Goal | None, Parameter(name="*", group="Goal")]
+GoalOptions = Annotated[Goal | None, Parameter(name="*", group="Goal and costs")]
+CostOptions = Annotated[Costs | None, Parameter(name="*", group="Costs, in place of the model's")]
 Labels = Annotated[
     list[Path] | None,
     Parameter(help="Chargebacks in a file of their own: id, and optionally verdict and date."),
@@ -101,6 +102,6 @@ def join_paths(joins: list[str] | None) -> list[Path]:
     return [split_keys(source)[0] for source in joins or ()]
 
 
-def settings_of(options: Hints | Goal | RecipeOptions | HistoryOptions | None) -> dict[str, Any]:
+def settings_of(options: Hints | Costs | RecipeOptions | HistoryOptions | None) -> dict[str, Any]:
     """Turn a group of options into the keywords that the Python API takes."""
     return asdict(options) if options else {}

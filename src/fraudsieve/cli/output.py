@@ -42,11 +42,13 @@ def check_table_path(output: Path | None, inputs: list[Path]) -> None:
         check_destination(output, _TABLE_SUFFIXES, inputs)
 
 
-def show(result: "Printable", json: bool, report: Path | None = None) -> None:
-    """Print a result as text or JSON, and write its page if `report` names a file."""
+def show(
+    result: "Printable", json: bool, report: Path | None = None, model: Path | None = None
+) -> None:
+    """Print a result as text or JSON, and write its page, about `model`, if `report` is a file."""
     if report:
         with replacing(report) as file:
-            file.write(result.to_html(Interface.COMMAND).encode())
+            file.write(result.to_html(Interface.COMMAND, model_folder=model).encode())
     print(result.to_json(Interface.COMMAND) if json else result.to_text(Interface.COMMAND))
 
 

@@ -27,7 +27,7 @@ from fraudsieve.payments.loading import LogLoader
 from fraudsieve.payments.side_tables import JoinData
 from fraudsieve.report.printable import PrintableDriftReport, PrintableSummary
 from fraudsieve.schema.schema import Schema
-from fraudsieve.settings import Goal, Hints, Recipe, as_list, check_seed
+from fraudsieve.settings import Costs, Goal, Hints, Recipe, as_list, check_seed
 
 Folder = str | os.PathLike[str]
 
@@ -36,7 +36,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(kw_only=True)
 class Detector(Hints, Goal, Recipe):
-    """A fraud detector. Its settings are those of `Hints`, `Goal` and `Recipe`, and a `seed`.
+    """A fraud detector, with the settings of `Hints`, `Goal`, `Costs` and `Recipe`, and a `seed`.
 
     Wherever it takes data, that is a pandas or Polars frame, a path to a file or folder, or a list
     of them.
@@ -139,23 +139,28 @@ class Detector(Hints, Goal, Recipe):
         fitted_rows = split.known if self.is_promise else loaded.usable
         self.model_: Model = Model.of(saved, features.log)
         self.record_ = TrainingRecord.of(saved, features.test, fitted_rows, validation, test)
-        summary = training.summarise(loaded, features, measured, saved, fit_summary, test)
+        summary = training.summarise(loaded, features, measured, saved, fit_summary, test, self)
         self.summary_ = PrintableSummary.of(summary)
         return self
 
-    def set_goal(self, *, best_f1: bool = False, **goal: float | None) -> Self:
-        """Move the threshold to another goal, without training again.
+    def set_goal(self, **goal: float | bool | None) -> Self:
+        """Move the threshold to another goal, or state costs, without training again.
 
         Parameters
         ----------
-        best_f1
-            Go back to the default goal.
         **goal
-            The settings of `Goal`. Blocking stays as it is unless `block_precision` is given, and
-            0 ends it.
+            The settings of `Goal` and `Costs`. Costs and blocking stay as they are unless they are
+            given, and a `block_precision` or `block_score` of 0 ends blocking.
         """
         model = self.fitted_model()
-        wanted = self._goal_after(best_f1, goal)
+        if all(value is None or value is False for value in goal.values()):
+            examples = [
+                Option("recall", 0.8),
+                Option("alerts_per_day", 50),
+                Option("best_f1", True),
+            ]
+            raise InputError("Give a goal, such as ", Message.joined(" or ", examples), ".")
+        wanted = self.with_changes(**goal)
         wanted.check(has_time=bool(model.schema.time), has_amount=bool(model.schema.amount))
         policy = choose_policy(wanted, self.record_.validation, model.pipeline.plan.currency)
         if self.summary_.refitted and policy.promised:
@@ -164,7 +169,7 @@ class Detector(Hints, Goal, Recipe):
         for name, value in asdict(wanted).items():
             setattr(self, name, value)
         self.summary_ = PrintableSummary.of(
-            summaries.with_policy(self.summary_, self.record_.test, policy)
+            summaries.with_policy(self.summary_, self.record_.test, policy, wanted)
         )
         return self
 
@@ -237,6 +242,7 @@ class Detector(Hints, Goal, Recipe):
         cold_start: bool = False,
         against: "Detector | Folder | None" = None,
         labels_complete: bool = False,
+        **costs: float | None,
     ) -> PrintableSummary | PrintableDriftReport:
         """Hold new payments' scores against their labels, and their features against training.
 
@@ -248,6 +254,8 @@ class Detector(Hints, Goal, Recipe):
             An older detector, or its folder, to compare with.
         labels_complete
             Judge the last days too, although they look as if chargebacks were still to come.
+        **costs
+            The settings of `Costs`, in place of the model's. They change no decision.
 
         Returns
         -------
@@ -255,6 +263,8 @@ class Detector(Hints, Goal, Recipe):
             With `drift`, and with `against`, which says whether to promote this model. Until labels
             arrive, its `metrics` is None.
         """
+        prices = replace(self.costs, **Costs(**costs).stated_costs())
+        prices.check_costs(has_amount=bool(self.fitted_model().schema.amount))
         sources = scoring.Sources(data, history, labels, join, sheet)
 
         def trial(detector: Detector) -> evaluating.Trial:
@@ -266,7 +276,7 @@ class Detector(Hints, Goal, Recipe):
 
         old = trial(as_detector(against)) if against else None
         result = evaluating.evaluate(
-            trial(self), self.summary_, old, labels_complete=labels_complete
+            trial(self), self.summary_, old, prices, labels_complete=labels_complete
         )
         if isinstance(result, Summary):
             return PrintableSummary.of(result)
@@ -283,7 +293,8 @@ class Detector(Hints, Goal, Recipe):
             Whether the report's advice names Python's keywords or the command's options.
         """
         saved = SavedDetector(self.fitted_model(), self.record_, self.summary_, self.settings())
-        persistence.save(Path(folder), saved, self.summary_.to_html(interface))
+        page = self.summary_.to_html(interface, model_folder=folder)
+        persistence.save(Path(folder), saved, page)
 
     def settings(self) -> dict[str, Any]:
         """Get the keywords that make a detector like this one."""
@@ -294,22 +305,6 @@ class Detector(Hints, Goal, Recipe):
         if not hasattr(self, "model_"):
             raise InputError("This detector is not fitted yet. Call fit, or use fraudsieve.load.")
         return self.model_
-
-    def _goal_after(self, best_f1: bool, changes: dict[str, float | None]) -> Goal:
-        named = {name for name, value in changes.items() if value is not None}
-        if not best_f1 and not named:
-            examples = [
-                Option("recall", 0.8),
-                Option("alerts_per_day", 50),
-                Option("best_f1", True),
-            ]
-            raise InputError("Give a goal, such as ", Message.joined(" or ", examples), ".")
-        if not best_f1:
-            return self.with_changes(**changes)
-        if named - {"block_precision"}:
-            cause = " and another goal each set the threshold. Give only one."
-            raise InputError(Option("best_f1"), cause)
-        return Goal(block_precision=self.block_precision).with_changes(**changes)
 
     def _repr_html_(self) -> str | None:
         return self.summary_._repr_html_() if hasattr(self, "summary_") else None

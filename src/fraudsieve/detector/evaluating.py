@@ -19,6 +19,7 @@ from fraudsieve.features.table import FeatureTable
 from fraudsieve.messages import Message, Option
 from fraudsieve.payments.log import Log
 from fraudsieve.payments.maturity import complete_rows
+from fraudsieve.settings import Costs
 
 _FRAUDS_TO_COMPARE = 10
 
@@ -61,7 +62,7 @@ class Trial(NamedTuple):
 
 
 def evaluate(
-    trial: Trial, training: Summary, old: Trial | None, *, labels_complete: bool
+    trial: Trial, training: Summary, old: Trial | None, costs: Costs, *, labels_complete: bool
 ) -> Summary | DriftReport:
     """Measure the model on the payments with settled labels, and look for drift in all."""
     log = trial.log
@@ -101,7 +102,7 @@ def evaluate(
     return summaries.of_evaluation(
         training,
         summaries.part("evaluated", log, judged),
-        measurement.performance(decisions, pipeline.policy),
+        measurement.performance(decisions, pipeline.policy, costs),
         drift,
         comparison,
         notes + drift_notes,

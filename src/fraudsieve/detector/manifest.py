@@ -24,6 +24,7 @@ from fraudsieve.messages import Message, Option
 from fraudsieve.models.calibration import Calibration
 from fraudsieve.models.predictor import PREDICTOR_TYPES, FittedModel, InputTransform
 from fraudsieve.schema.schema import Schema
+from fraudsieve.settings import Costs
 
 Json = dict[str, Any]
 Arrays = dict[str, NDArray[Any]]
@@ -114,8 +115,9 @@ def decode(plain: Json, arrays: Arrays) -> SavedDetector:
         test=test,
         histograms=_group("histograms", Histograms, arrays),
     )
-    if not summary.sweep:  # the first models were saved without the figures that the page shows
-        summary = summaries.with_policy(summary, test, manifest.policy)
+    if summary.sweep is None:  # earlier formats lack some of the figures that the page shows
+        costs = Costs(review_cost=manifest.policy.review_cost)
+        summary = summaries.with_policy(summary, test, manifest.policy, costs)
     model = Model(manifest.schema, pipeline, manifest.coverage)
     return SavedDetector(model, record, summary, manifest.settings)
 

@@ -141,7 +141,8 @@ def _from_format_2(manifest: Json, arrays: Arrays) -> tuple[Json, Arrays]:
         added[f"{part}.customer"] = np.full(payments, -1, np.int32)
         added[f"{part}.weight"] = np.ones(payments)
         added[f"{part}.block_score"] = np.full(payments, np.nan)
-    return manifest, arrays | added
+    summary = manifest["summary"] | {"sweep": None}
+    return manifest | {"summary": summary}, arrays | added
 
 
 _STEPS: dict[int, Callable[[Json, Arrays], tuple[Json, Arrays]]] = {

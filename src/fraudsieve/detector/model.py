@@ -80,7 +80,7 @@ class Model:
         check_share(share)
         if share is None:
             return self
-        if self.pipeline.policy.block_threshold is None:
+        if not self.pipeline.policy.can_block:
             cause = " lets nothing through, since the model blocks nothing. See "
             logger.warning(
                 "%s", Message(Option("let_through"), cause, Option("block_precision"), ".")

@@ -34,7 +34,7 @@ from fraudsieve.payments.log import BaseLog
 from fraudsieve.payments.side_tables import JoinData
 from fraudsieve.schema.roles import no_label
 from fraudsieve.schema.schema import Schema
-from fraudsieve.settings import Goal, Hints, Recipe, as_list
+from fraudsieve.settings import Costs, Goal, Hints, Recipe, as_list
 
 _ANCHORS = 20_000
 _QUICK_CELLS = 30_000_000  # rows x features that are quick enough to fit however few the frauds
@@ -157,11 +157,12 @@ def summarise(
     saved: Pipeline,
     fit: FitSummary,
     test: Measurement,
+    costs: Costs,
 ) -> Summary:
     """Sum up a training run. The saved pipeline is the measured one, or that one fitted again."""
     log = features.log
     policy = measured.policy
-    performance = test.performance(test.decided_by(policy), policy)
+    performance = test.performance(test.decided_by(policy), policy, costs)
     main_features = [item.feature for item in test.importance]
     notes = loaded.notes + features.split.notes + _failed_alerts(features, measured)
     return Summary(

@@ -9,9 +9,11 @@ import msgspec
 import numpy as np
 
 from fraudsieve.arrays import Flags, Floats, Ints
-from fraudsieve.decisions.decisions import Decisions
+from fraudsieve.decisions.decisions import NO_REASONS, Decisions
 from fraudsieve.durations import DAY
+from fraudsieve.evaluation.bootstrap import Interval
 from fraudsieve.evaluation.outcomes import Outcomes
+from fraudsieve.evaluation.unknown_blocks import extremes_for_alerts
 from fraudsieve.io.times import counts_from_zero
 from fraudsieve.payments.entities import NOBODY
 from fraudsieve.settings import Costs
@@ -30,6 +32,32 @@ class Ledger(msgspec.Struct, frozen=True, kw_only=True):
     cost_of_wrong_blocks: float
     net: float
     """Against allowing every payment."""
+
+    @classmethod
+    def of(
+        cls,
+        costs: Costs,
+        *,
+        alerts: float,
+        blocks: float,
+        caught: float,
+        money_caught: float,
+        wrong_blocks: float,
+        money_wrongly_blocked: float,
+    ) -> "Ledger":
+        """Put prices on the counts of some decisions."""
+        reviews = max(alerts - blocks, 0.0)
+        fraud_stopped = costs.of_frauds(money_caught, caught)
+        cost_of_reviews = reviews * (costs.review_cost or 0)
+        cost_of_wrong_blocks = costs.of_wrong_blocks(money_wrongly_blocked, wrong_blocks)
+        return cls(
+            reviews=reviews,
+            blocks=blocks,
+            fraud_stopped=fraud_stopped,
+            cost_of_reviews=cost_of_reviews,
+            cost_of_wrong_blocks=cost_of_wrong_blocks,
+            net=fraud_stopped - cost_of_reviews - cost_of_wrong_blocks,
+        )
 
 
 class Month(msgspec.Struct, frozen=True):
@@ -53,6 +81,13 @@ class WrongBlocks(msgspec.Struct, frozen=True, kw_only=True):
     """Of all customers with a genuine payment."""
 
 
+class BusinessRanges(msgspec.Struct, frozen=True):
+    """The least and the most that any labels of the unknown blocks would give."""
+
+    net: Interval
+    wrong_blocks: tuple[WrongBlocks, WrongBlocks]
+
+
 class BusinessCase(msgspec.Struct, frozen=True, kw_only=True):
     """What some decisions are worth at the user's costs."""
 
@@ -60,6 +95,8 @@ class BusinessCase(msgspec.Struct, frozen=True, kw_only=True):
     total: Ledger
     months: list[Month]
     wrong_blocks: WrongBlocks
+    ranges: BusinessRanges | None = None
+    """Where blocks have no label. The other figures are then estimates from their scores."""
 
 
 def business_case(
@@ -76,6 +113,8 @@ def business_case(
     start
         The time of the first payment. Without it there are no months.
     """
+    ranges = _ranges(decisions, outcomes, costs)
+    decisions, outcomes = with_estimated_labels(decisions, outcomes)
     alerts = np.flatnonzero(decisions.is_alert)
     is_blocked = decisions.is_blocked
     months = []
@@ -86,27 +125,44 @@ def business_case(
             ledger = _ledger(outcomes.among(picks), is_blocked[picks], costs)
             months.append(Month(span.name, span.days, span.days < span.whole_days, ledger))
     return BusinessCase(
-        costs=costs,
+        costs=costs.costs,
         total=_ledger(outcomes.among(alerts), is_blocked[alerts], costs),
         months=months,
         wrong_blocks=GoodCustomers(outcomes).blocked_at(np.flatnonzero(is_blocked)),
+        ranges=ranges,
+    )
+
+
+def with_estimated_labels(decisions: Decisions, outcomes: Outcomes) -> tuple[Decisions, Outcomes]:
+    """Count each block without a label as a fraud with the chance of its score at the time."""
+    if not outcomes.is_unknown.any():
+        return decisions, outcomes
+    rows, estimated = outcomes.split_by(outcomes.block_score)
+    return decisions._replace(reasons=NO_REASONS).among(rows), estimated
+
+
+def _ranges(decisions: Decisions, outcomes: Outcomes, costs: Costs) -> BusinessRanges | None:
+    if not outcomes.is_unknown.any():
+        return None
+    worst, best = (
+        business_case(decisions, extreme, costs)
+        for extreme in extremes_for_alerts(decisions.is_alert, outcomes)
+    )
+    return BusinessRanges(
+        (worst.total.net, best.total.net), (best.wrong_blocks, worst.wrong_blocks)
     )
 
 
 def _ledger(alerts: Outcomes, is_blocked: Flags, costs: Costs) -> Ledger:
-    weight = alerts.weight
-    reviews = float(weight @ ~is_blocked)
-    fraud_stopped = float((weight * alerts.fraud) @ costs.of_fraud(alerts.money))
-    cost_of_reviews = reviews * (costs.review_cost or 0)
-    is_wrong_block = is_blocked & ~alerts.fraud
-    cost_of_wrong_blocks = float((weight * is_wrong_block) @ costs.of_wrong_block(alerts.money))
-    return Ledger(
-        reviews=reviews,
-        blocks=float(weight @ is_blocked),
-        fraud_stopped=fraud_stopped,
-        cost_of_reviews=cost_of_reviews,
-        cost_of_wrong_blocks=cost_of_wrong_blocks,
-        net=fraud_stopped - cost_of_reviews - cost_of_wrong_blocks,
+    wrong_blocks = alerts.weight * (is_blocked & ~alerts.fraud)
+    return Ledger.of(
+        costs,
+        alerts=float(alerts.weight.sum()),
+        blocks=float(alerts.weight @ is_blocked),
+        caught=float(alerts.frauds.sum()),
+        money_caught=float(alerts.frauds @ alerts.money),
+        wrong_blocks=float(wrong_blocks.sum()),
+        money_wrongly_blocked=float(wrong_blocks @ alerts.money),
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from fraudsieve.decisions.decisions import Decisions
 from fraudsieve.decisions.pipeline import Pipeline
 from fraudsieve.decisions.policy import Policy
+from fraudsieve.evaluation.business import business_case
 from fraudsieve.evaluation.card_precision import CardPrecision, card_precision_in
 from fraudsieve.evaluation.examples import Examples
 from fraudsieve.evaluation.first_frauds import FirstFrauds
@@ -17,6 +18,7 @@ from fraudsieve.evaluation.results import Importance, Performance
 from fraudsieve.evaluation.segments import Segmentation, breakdowns
 from fraudsieve.evaluation.sweep import sweep
 from fraudsieve.features.table import FeatureTable
+from fraudsieve.settings import Costs
 
 _FEATURES_LISTED = 12
 _LEAST_EXPLAINED = 50
@@ -53,13 +55,13 @@ class Measurement(NamedTuple):
         """Take the pipeline's last step again on the kept scores, under any policy."""
         return policy.decide(self.held_out.score, self.held_out.outcomes.amount)
 
-    def performance(self, decisions: Decisions, policy: Policy) -> Performance:
+    def performance(self, decisions: Decisions, policy: Policy, costs: Costs) -> Performance:
         """Compute every figure, table and example of decisions that were made under this policy."""
         outcomes = self.held_out.outcomes
         metrics = measure(
-            decisions, outcomes, review_cost=policy.review_cost, timed=self.timed, cards=self.cards
+            decisions, outcomes, review_cost=costs.review_cost, timed=self.timed, cards=self.cards
         )
-        figures = self.first_frauds.beside(metrics, decisions, outcomes, policy.review_cost)
+        figures = self.first_frauds.beside(metrics, decisions, outcomes, costs.review_cost)
         return Performance(
             metrics=figures.headline,
             first_frauds=figures.first_frauds,
@@ -67,6 +69,7 @@ class Measurement(NamedTuple):
             importance=self.importance,
             examples=self.examples.alerts(decisions),
             misses=self.examples.misses(decisions),
+            business=business_case(decisions, outcomes, costs, self.segmentation.start),
             sweep=sweep(decisions, outcomes, policy),
             breakdowns=breakdowns(decisions, outcomes, self.segmentation),
         )
@@ -77,21 +80,21 @@ def decide_table(pipeline: Pipeline, table: FeatureTable) -> Decisions:
     return Decisions.concat(list(table.map(pipeline.decide_from_features)))
 
 
-def metrics_alone(decisions: Decisions, table: FeatureTable, policy: Policy) -> Metrics:
+def metrics_alone(decisions: Decisions, table: FeatureTable, costs: Costs) -> Metrics:
     """Compute the headline figures, without the examples and tables of a report."""
     log = table.log
     outcomes = log.apply(outcomes_in, table.rows)
     metrics = measure(
         decisions,
         outcomes,
-        review_cost=policy.review_cost,
+        review_cost=costs.review_cost,
         timed=log.time is not None,
         cards=log.apply(partial(card_precision_in, decisions.score), table.rows),
     )
     if not log.schema.labels_follow_payer:
         return metrics
     first_frauds = FirstFrauds.of(log, table.rows)
-    return first_frauds.beside(metrics, decisions, outcomes, policy.review_cost).headline
+    return first_frauds.beside(metrics, decisions, outcomes, costs.review_cost).headline
 
 
 def _importance(pipeline: Pipeline, table: FeatureTable, decisions: Decisions) -> list[Importance]:

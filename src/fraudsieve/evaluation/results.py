@@ -6,12 +6,13 @@ import msgspec
 
 from fraudsieve.decisions.policy import Policy
 from fraudsieve.evaluation.bootstrap import Interval
+from fraudsieve.evaluation.business import BusinessCase
 from fraudsieve.evaluation.data_profile import DataProfile
 from fraudsieve.evaluation.dominance import DominantColumn
 from fraudsieve.evaluation.drift import Drift
 from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.evaluation.segments import Segment
-from fraudsieve.evaluation.sweep import Stop
+from fraudsieve.evaluation.sweep import Sweep
 from fraudsieve.io.tables import SetAside
 from fraudsieve.messages import Message
 from fraudsieve.payments.arrival import Arrival
@@ -83,7 +84,8 @@ class Performance(msgspec.Struct, frozen=True):
     importance: list[Importance]
     examples: list[Alert]
     misses: list[Alert]
-    sweep: list[Stop]
+    business: BusinessCase
+    sweep: Sweep
     breakdowns: dict[str, list[Segment]]
     first_frauds: Metrics | None
     all_payments: Metrics | None
@@ -173,7 +175,9 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     notes: list[Message]
     misses: list[Alert] = []
     """The costliest frauds that raised no alert."""
-    sweep: list[Stop] = []
+    business: BusinessCase | None = None
+    """Of all payments. It and `sweep` are None only while an older model is being opened."""
+    sweep: Sweep | None = None
     breakdowns: dict[str, list[Segment]] = {}
     data_profile: DataProfile | None = msgspec.field(default=None, name="portrait")
     dominant_column: DominantColumn | None = None

@@ -23,6 +23,7 @@ from fraudsieve.messages import Message
 from fraudsieve.payments.loading import LoadedLog
 from fraudsieve.payments.log import BaseLog
 from fraudsieve.schema.schema import Schema
+from fraudsieve.settings import Costs
 
 _FEW_FRAUDS = 50
 
@@ -132,9 +133,9 @@ def of_evaluation(
     )
 
 
-def with_policy(training: Summary, test: Measurement, policy: Policy) -> Summary:
-    """Sum up a training run again, after its threshold has moved."""
-    performance = test.performance(test.decided_by(policy), policy)
+def with_policy(training: Summary, test: Measurement, policy: Policy, costs: Costs) -> Summary:
+    """Sum up a training run again, after its threshold has moved or its costs have changed."""
+    performance = test.performance(test.decided_by(policy), policy, costs)
     return msgspec.structs.replace(training, policy=policy, **msgspec.structs.asdict(performance))
 
 

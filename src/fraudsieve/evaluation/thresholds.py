@@ -1,9 +1,10 @@
 """From the user's goal to the policy that meets it on held-out payments."""
 
 import numpy as np
+from msgspec import UNSET
 
 from fraudsieve.arrays import Ints
-from fraudsieve.decisions.policy import Policy
+from fraudsieve.decisions.policy import ExpectedCosts, LowestCost, Policy, amounts_at_stake
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation import bounds
 from fraudsieve.evaluation.outcomes import HeldOut, Outcomes
@@ -13,12 +14,15 @@ from fraudsieve.settings import Goal
 
 def choose_policy(goal: Goal, held_out: HeldOut, currency: str | None = None) -> Policy:
     """Choose the thresholds that meet the goal on these payments."""
+    if goal.lowest_cost:
+        return _for_lowest_cost(goal, held_out)
     ranking = _Ranking(held_out.estimated())
+    block_threshold = goal.block_score
+    if goal.block_precision:
+        block_threshold = ranking.for_precision(goal.block_precision, "block_precision")
     promised = None
-    if goal.review_cost:
-        words = (
-            f"review where score x amount exceeds {goal.review_cost:g} {currency or ''}".rstrip()
-        )
+    if loss := goal.loss_to_review:
+        words = f"review where score x amount exceeds {loss:g} {currency or ''}".rstrip()
         threshold = None
     elif goal.min_score:
         words = f"review from a score of {goal.min_score:g}"
@@ -31,24 +35,47 @@ def choose_policy(goal: Goal, held_out: HeldOut, currency: str | None = None) ->
         threshold = ranking.for_precision(goal.precision, "precision")
         promised = True
     elif goal.alerts_per_day:
-        words = f"{goal.alerts_per_day:g} alerts a day"
-        threshold = ranking.for_alerts(goal.alerts_per_day, held_out.outcomes.days)
+        words = f"{goal.alerts_per_day:g} {'reviews' if block_threshold else 'alerts'} a day"
+        threshold = ranking.for_reviews(
+            goal.alerts_per_day, held_out.outcomes.days, block_threshold
+        )
     else:
         words = "best F1"
         threshold = ranking.for_f1()
-    block_threshold = None
     if goal.block_precision:
         words += f", and block at a precision of at least {100 * goal.block_precision:g}%"
-        block_threshold = ranking.for_precision(goal.block_precision, "block_precision")
+    elif goal.block_score:
+        words += f", and block from a score of {goal.block_score:g}"
     if held_out.outcomes.is_unknown.any() and goal.is_promise:
         promised = False  # the blocks' labels were guessed
     return Policy(
         goal=words,
         threshold=threshold,
-        review_cost=goal.review_cost,
+        review_cost=goal.loss_to_review,
         block_threshold=block_threshold,
         promised=promised,
         typical_amount=_typical_amount(held_out.outcomes),
+        has_block_score=True if goal.block_score else UNSET,
+    )
+
+
+def _for_lowest_cost(goal: Goal, held_out: HeldOut) -> Policy:
+    """Price a review at its cost or, under a limit, at what the best one past the limit saves."""
+    outcomes = held_out.outcomes
+    typical_amount = _typical_amount(outcomes)
+    words = "the lowest expected cost"
+    price = goal.review_cost or 0.0
+    if goal.max_reviews_per_day is not None:
+        words += f", with reviews limited to {goal.max_reviews_per_day:g} a day"
+        amount = amounts_at_stake(outcomes.amount, typical_amount)
+        saved = ExpectedCosts.of(held_out.score, amount, goal).saved_by_review
+        order = np.argsort(-saved)
+        is_past_limit = np.cumsum(outcomes.weight[order]) > goal.max_reviews_per_day * outcomes.days
+        price = saved[order][is_past_limit].max(initial=price)
+    return Policy(
+        goal=words,
+        typical_amount=typical_amount,
+        lowest_cost=LowestCost(goal.costs, None if goal.max_reviews_per_day == 0 else float(price)),
     )
 
 
@@ -78,15 +105,17 @@ class _Ranking:
         next_lower = self.score[min(cut + 1, len(self.score) - 1)]
         return float(np.sqrt(self.score[cut] * next_lower))
 
-    def for_alerts(self, a_day: float, days: float) -> float:
-        """Find the threshold that comes nearest to this many alerts a day."""
-        wanted = min(a_day * days, self.alerts[-1])
-        nearest = np.argmin(np.abs(self.alerts - wanted))
-        if abs(self.alerts[nearest] - wanted) > max(wanted / 2, 5 * self.weight.max()):
+    def for_reviews(self, a_day: float, days: float, block_threshold: float | None) -> float:
+        """Find the threshold that comes nearest to this many reviews a day, besides the blocks."""
+        blocks = self.weight[self.score >= (block_threshold or np.inf)].sum()
+        reviews = (self.alerts - blocks).clip(0)
+        wanted = min(a_day * days, reviews[-1])
+        nearest = np.argmin(np.abs(reviews - wanted))
+        if abs(reviews[nearest] - wanted) > max(wanted / 2, 5 * self.weight.max()):
             raise InputError(
                 Option("alerts_per_day", a_day),
                 " is out of reach: so many payments share a score that the nearest is "
-                f"{self.alerts[nearest] / days:,.1f}. Ask for that, or use another ",
+                f"{reviews[nearest] / days:,.1f}. Ask for that, or use another ",
                 Option("method"),
                 ".",
             )

@@ -75,7 +75,8 @@ def _blocks(summary: Summary) -> list[Message]:
 def _goal(summary: Summary) -> str:
     policy = summary.policy
     text = f"Goal: {policy.goal}."
-    asks_for_promise = policy.promised is not None or policy.block_threshold is not None
+    has_block_precision = policy.block_threshold is not None and not policy.has_block_score
+    asks_for_promise = policy.promised is not None or has_block_precision
     if policy.promised is False and summary.layout.unknown_blocks:
         text += (
             " This is an estimate and no promise, since blocked payments without a label were"

@@ -69,20 +69,16 @@ def _money_tiles(summary: Summary) -> list[Figure]:
     """Make the tile of the money saved, or none for a log without amounts."""
     metrics = summary.metrics
     currency = summary.layout.currency
-    review_cost = summary.policy.review_cost
     fraud_money = metrics.fraud_money
     if not fraud_money or metrics.money_caught is None:
         return []
     saved = fraud_money * metrics.money_caught
-    remarks = []
+    remark = ""
     if metrics.money_caught_interval is not None:
         low, high = metrics.money_caught_interval
-        remarks.append(f"likely {low * fraud_money:,.0f} to {money(high * fraud_money, currency)}")
-    if review_cost:
-        net = money(saved - review_cost * metrics.alerts, currency)
-        remarks.append(f"{net} after the cost of reviews")
+        remark = f"likely {low * fraud_money:,.0f} to {money(high * fraud_money, currency)}"
     name = f"saved, of {money(fraud_money, currency)} in fraud"
-    return [Figure(name, money(saved, currency), "; ".join(remarks))]
+    return [Figure(name, money(saved, currency), remark)]
 
 
 def _alerts_tile(metrics: Metrics) -> Figure:
@@ -97,7 +93,7 @@ def table(summary: Summary) -> list[Figure]:
     metrics = summary.metrics
     currency = summary.layout.currency
     figures = _ranges(metrics, metrics.ranges) if metrics.ranges else _shares(metrics, currency)
-    if summary.policy.block_threshold is not None:
+    if summary.policy.can_block:
         figures.append(Figure("Blocked", f"{metrics.blocked:,}", "of the alerts"))
     if metrics.ranges:
         remark = "were blocked, so their labels are unknown"

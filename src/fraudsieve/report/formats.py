@@ -38,7 +38,7 @@ def rate(count: float) -> str:
 
 def money(amount: float, currency: str | None) -> str:
     """Write a sum in whole units, with its currency if the log has one."""
-    return f"{amount:,.0f} {currency}" if currency else f"{amount:,.0f}"
+    return f"{amount:z,.0f} {currency}" if currency else f"{amount:z,.0f}"
 
 
 def unit(currency: str | None) -> str:

@@ -7,6 +7,7 @@ import jinja2
 
 from fraudsieve.messages import Interface
 from fraudsieve.report import (
+    business,
     charts,
     columns,
     conclusions,
@@ -31,6 +32,7 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.filters["thousands"] = "{:,}".format
 _TEMPLATES.globals.update(
+    business=business,
     charts=charts,
     columns=columns,
     conclusions=conclusions,
@@ -46,10 +48,14 @@ _TEMPLATES.globals.update(
 )
 
 
-def render(template: str, result: object, interface: Interface) -> str:
+def render(template: str, result: object, interface: Interface, model_folder: str) -> str:
     """Fill a template with a result. The page lets no script run but the slider's."""
     script, _, _ = _LOADER.get_source(_TEMPLATES, "slider.js")
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return _TEMPLATES.get_template(template).render(
-        result=result, interface=interface, script=script, script_hash=script_hash
+        result=result,
+        interface=interface,
+        model_folder=model_folder,
+        script=script,
+        script_hash=script_hash,
     )

@@ -1,6 +1,7 @@
 """Results as users get them: the plain data, which also prints and converts to JSON and HTML."""
 
 import html
+import os
 from abc import ABCMeta, abstractmethod
 from typing import Any, ClassVar, Self
 
@@ -60,11 +61,16 @@ class Printable(msgspec.Struct, frozen=True, metaclass=_AbstractStructMeta):
         compact = msgspec.json.encode(self.to_dict(interface))
         return msgspec.json.format(compact).decode()
 
-    def to_html(self, interface: Interface = Interface.PYTHON) -> str:
-        """Write the result as one page that works offline."""
+    def to_html(
+        self,
+        interface: Interface = Interface.PYTHON,
+        *,
+        model_folder: str | os.PathLike[str] | None = None,
+    ) -> str:
+        """Write the result as one page that works offline. Its commands name `model_folder`."""
         from fraudsieve.report import page  # Jinja is slow to import, and scoring has no use for it
 
-        return page.render(self.template, self, interface)
+        return page.render(self.template, self, interface, os.fspath(model_folder or "MODEL"))
 
     def __str__(self) -> str:
         return self.to_text()

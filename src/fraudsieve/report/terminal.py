@@ -8,6 +8,7 @@ from fraudsieve.evaluation.reproduction import Reproduction
 from fraudsieve.evaluation.results import DriftReport, Inspection, Leaderboard, Part, Summary
 from fraudsieve.messages import Interface, Message, Option
 from fraudsieve.report import (
+    business,
     columns,
     conclusions,
     drift,
@@ -53,6 +54,7 @@ def summary_text(summary: Summary, interface: Interface) -> str:
     sections.append(_confusion_matrix(summary.metrics))
     if side_by_side := first_frauds.rows(summary):
         sections.append(table(first_frauds.TITLE, side_by_side))
+    sections.append(_business_case(summary, interface))
     sections.append(_conclusion(summary, interface))
     return joined(sections)
 
@@ -142,8 +144,16 @@ def _confusion_matrix(metrics: Metrics) -> Section:
     return table("Confusion matrix, estimated" if metrics.let_through else "Confusion matrix", rows)
 
 
+def _business_case(summary: Summary, interface: Interface) -> Section:
+    if not business.has_money(summary):
+        return []
+    premises = paragraph(business.premises(summary).spelled(interface), "  ")
+    return table(business.title(summary), business.rows(summary)) + premises
+
+
 def _conclusion(summary: Summary, interface: Interface) -> Section:
     lines = paragraph(conclusions.headline(summary))
+    lines += paragraph(" ".join(business.sentences(summary)))
     for condition in conclusions.conditions(summary):
         lines += paragraph(condition.spelled(interface))
     if summary.drift:
