@@ -57,7 +57,7 @@ def test_a_review_cost_is_a_fact_and_on_its_own_a_goal(goal, changes, loss_to_re
         (Goal(lost_margin=30), "--lost-margin takes a share"),
         (Goal(lost_margin=0.3), "--lost-margin needs an amount column"),
         (Goal(block_score=0.9, block_precision=0.9), "each choose what to block"),
-        (Goal(lowest_cost=True, block_score=0.9), "each choose what to block"),
+        (Goal(lowest_cost=True, block_score=0.9), "Beside --block-score, give another goal"),
         (Goal(lowest_cost=True), "Give --review-cost or --max-reviews-per-day."),
         (Goal(lowest_cost=True, review_cost=5), "--lowest-cost needs an amount column"),
         (Goal(lowest_cost=True, max_reviews_per_day=0), "--max-reviews-per-day needs a time"),

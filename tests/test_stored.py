@@ -23,6 +23,16 @@ def test_a_model_of_format_1_does_all_that_a_new_one_does(method, tmp_path):
     assert fraudsieve.Detector.like(detector).fit(LOG).method == method
 
 
+@pytest.mark.parametrize(
+    ("folder", "name"), [("model-1-tree", "8f811adac1bc"), ("model-2-boosted", "881aefd6531e")]
+)
+def test_a_model_keeps_its_name_whatever_costs_are_stated(folder, name):
+    detector = fraudsieve.load(STORED / folder)
+    assert detector.model_.pipeline.name == name
+    assert "good customers blocked" not in detector.summary_.to_html()  # it recorded none
+    assert detector.set_goal(block_cost=5, dispute_cost=15).model_.pipeline.name == name
+
+
 def test_a_model_of_format_2_scores_as_it_did():
     scores = fraudsieve.load(STORED / "model-2-boosted").score(NEW, history=PAST)["score"]
     expected = pl.read_parquet(STORED / "scores-2.parquet")["score"]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from fraudsieve.errors import InputError, check_choice, check_range
@@ -101,7 +101,7 @@ class Costs:
     Parameters
     ----------
     review_cost
-        What one review costs. With no goal, alert where score x amount exceeds it.
+        What one review costs. In place of a goal, it sets alerts where score x amount exceeds it.
     dispute_cost
         What a fraud that goes through costs on top of its amount, such as the chargeback fee.
     block_cost
@@ -118,7 +118,7 @@ class Costs:
     @property
     def costs(self) -> "Costs":
         """The costs alone, of a goal or a detector."""
-        return Costs(**{cost.name: getattr(self, cost.name) for cost in fields(Costs)})
+        return Costs(**self.stated_costs())
 
     @property
     def prices_blocks(self) -> bool:
@@ -127,7 +127,8 @@ class Costs:
 
     def stated_costs(self) -> dict[str, float]:
         """Get the costs that are given, by name."""
-        return {name: cost for name, cost in asdict(self.costs).items() if cost is not None}
+        costs = {cost.name: getattr(self, cost.name) for cost in fields(Costs)}
+        return {name: float(cost) for name, cost in costs.items() if cost is not None}
 
     def of_frauds(self, money: Amount, payments: float = 1) -> Amount:
         """Work out what frauds with this sum of amounts cost if they go through."""
@@ -237,7 +238,16 @@ class Goal(Costs):
         _check_not_negative(Option("max_reviews_per_day"), self.max_reviews_per_day)
 
         self._check_only_one(_REVIEW_GOALS, "set the threshold")
-        self._check_only_one(("lowest_cost", *_BLOCK_GOALS), "choose what to block")
+        self._check_only_one(_BLOCK_GOALS, "choose what to block")
+        if self.lowest_cost and (names := self._named(_BLOCK_GOALS)):
+            raise InputError(
+                Message(
+                    "The goal ", Option("lowest_cost", True), " chooses its own blocks. Beside "
+                ),
+                Message(
+                    Option(names[0]), ", give another goal, such as ", Option("min_score"), "."
+                ),
+            )
         has_limit = self.max_reviews_per_day is not None
         if has_limit and not self.lowest_cost:
             raise InputError(

@@ -1,8 +1,11 @@
+import copy
+from dataclasses import asdict
 from datetime import date
 
 import numpy as np
 import pytest
 
+import fraudsieve
 from fraudsieve.decisions.decisions import Action, Decisions
 from fraudsieve.durations import DAY
 from fraudsieve.evaluation.business import business_case
@@ -67,3 +70,43 @@ def test_a_good_customer_counts_once_however_often_it_is_blocked():
 
     nameless = Outcomes.of(fraud, np.full(7, 10.0), None, [])
     assert business_case(decisions, nameless, COSTS).wrong_blocks.customers is None
+
+
+def test_blocks_without_a_label_give_the_range_that_their_labels_allow():
+    outcomes = Outcomes.of(
+        np.array([True, False, False]), np.full(3, 100.0), None, [], customer=np.arange(3)
+    )._replace(block_score=np.array([np.nan, np.nan, 0.75]))
+    case = business_case(decided([1, 0, 2]), outcomes, COSTS)
+    assert case.ranges.net == (112 - 35, 112 + 115)
+    assert [wrong.customers for wrong in case.ranges.wrong_blocks] == [0, 1]
+    assert case.total.net == 112 - 0.25 * 35 + 0.75 * 115
+
+
+def test_costs_stay_with_a_model_whatever_its_goal(detector, tmp_path):
+    priced = copy.copy(detector).set_goal(lowest_cost=True, **asdict(COSTS))
+    priced.save(tmp_path)
+    loaded = fraudsieve.load(tmp_path)
+    assert loaded.model_.pipeline.name == priced.model_.pipeline.name
+    assert loaded.summary_.policy.lowest_cost.costs == COSTS
+    successor = fraudsieve.Detector.like(loaded)
+    assert (successor.lowest_cost, successor.costs) == (True, COSTS)
+
+    summary = loaded.set_goal(min_score=0.01, block_score=0.02).summary_
+    case = summary.business
+    assert case.costs == COSTS
+    text = " ".join(str(summary).split())
+    assert f"the net is {case.total.net:,.0f} over" in text
+    assert f"{case.wrong_blocks.customers:,.0f} good customers were blocked" in text
+    assert "promise" not in text
+    for month in case.months:
+        assert month.name in text
+
+
+def test_evaluate_takes_costs_that_change_no_decision(detector, past, later):
+    plain = detector.evaluate(later, history=past)
+    priced = detector.evaluate(later, history=past, review_cost=2)
+    assert priced.metrics.confusion == plain.metrics.confusion
+    cost = plain.business.total.net - priced.business.total.net
+    assert cost == pytest.approx(2 * plain.metrics.alerts)
+    with pytest.raises(fraudsieve.InputError, match="`dispute_cost` takes a number"):
+        detector.evaluate(later, dispute_cost=-1)

@@ -26,7 +26,7 @@ class Ledger(msgspec.Struct, frozen=True, kw_only=True):
 
     reviews: float
     blocks: float
-    fraud_stopped: float
+    loss_avoided: float
     """The amounts of the frauds that raised an alert, with their dispute costs."""
     cost_of_reviews: float
     cost_of_wrong_blocks: float
@@ -47,16 +47,16 @@ class Ledger(msgspec.Struct, frozen=True, kw_only=True):
     ) -> "Ledger":
         """Put prices on the counts of some decisions."""
         reviews = max(alerts - blocks, 0.0)
-        fraud_stopped = costs.of_frauds(money_caught, caught)
+        loss_avoided = costs.of_frauds(money_caught, caught)
         cost_of_reviews = reviews * (costs.review_cost or 0)
         cost_of_wrong_blocks = costs.of_wrong_blocks(money_wrongly_blocked, wrong_blocks)
         return cls(
             reviews=reviews,
             blocks=blocks,
-            fraud_stopped=fraud_stopped,
+            loss_avoided=loss_avoided,
             cost_of_reviews=cost_of_reviews,
             cost_of_wrong_blocks=cost_of_wrong_blocks,
-            net=fraud_stopped - cost_of_reviews - cost_of_wrong_blocks,
+            net=loss_avoided - cost_of_reviews - cost_of_wrong_blocks,
         )
 
 

@@ -41,6 +41,8 @@ class FirstFrauds(NamedTuple):
         picks = np.flatnonzero(~self.is_repeat)
         if not 0 < outcomes.fraud[picks].sum() < len(picks):
             return SideBySide(overall)
+        if not self.is_repeat.any():
+            return SideBySide(overall, first_frauds=overall)
         first = measure(
             decisions.among(picks),
             outcomes.among(picks),

@@ -15,12 +15,12 @@ class Row(NamedTuple):
     period: str
     reviews: str
     blocks: str
-    fraud_stopped: str
+    loss_avoided: str
     costs: str
     net: str
 
 
-_HEADER = Row("", "Reviews", "Blocks", "Fraud stopped", "Costs", "Net")
+_HEADER = Row("", "Reviews", "Blocks", "Loss avoided", "Costs", "Net")
 
 
 def has_money(summary: Summary) -> bool:
@@ -43,9 +43,7 @@ def rows(summary: Summary) -> list[Row]:
 
 
 def _month_name(month: Month) -> str:
-    if not month.is_part:
-        return month.name
-    return f"{month.name} (only {formats.counted(month.days, 'day')})"
+    return f"{month.name} (part)" if month.is_part else month.name
 
 
 def _row(period: str, ledger: Ledger) -> Row:
@@ -53,7 +51,7 @@ def _row(period: str, ledger: Ledger) -> Row:
         period=period,
         reviews=f"{ledger.reviews:,.0f}",
         blocks=f"{ledger.blocks:,.0f}",
-        fraud_stopped=formats.money(ledger.fraud_stopped, None),
+        loss_avoided=formats.money(ledger.loss_avoided, None),
         costs=formats.money(ledger.cost_of_reviews + ledger.cost_of_wrong_blocks, None),
         net=formats.money(ledger.net, None),
     )
@@ -77,7 +75,9 @@ def premises(summary: Summary) -> Message:
     if block_costs:
         stated.append(f"a wrong block costs {' plus '.join(block_costs)}")
 
-    lacking = [Option(n) for n in ("review_cost", "dispute_cost") if getattr(costs, n) is None]
+    lacking = [
+        Option(name) for name in ("review_cost", "dispute_cost") if name not in costs.stated_costs()
+    ]
     if case.total.blocks and costs.block_cost is None and costs.lost_margin is None:
         lacking += [Option("block_cost"), Option("lost_margin")]
     parts: list[str] = ["; ".join(["Every alerted fraud counts as stopped", *stated]) + "."]
