@@ -2,7 +2,7 @@
 
 Each cluster of frauds gets one random weight, since its frauds are caught or missed together.
 Payments that were let through are a sample, often a small one, of a known number of would-be
-blocks. So their weights keep to that number, and half a cluster of each class is added to them:
+blocks. So their weights keep to that number, and one cluster of either class is added to them:
 five frauds among five let through do not show that no genuine payment was blocked.
 """
 
@@ -16,6 +16,8 @@ from fraudsieve.evaluation.outcomes import Outcomes
 Interval = tuple[float, float]
 
 RESAMPLES = 400
+# Of the gamma distribution. At 1, as for other clusters, a few dozen draws give too narrow a range.
+_SHAPE_IN_SAMPLE = 0.75
 
 
 def interval(draws: Floats | list[float]) -> Interval:
@@ -43,7 +45,9 @@ class Bootstrap:
         clusters, self._member = np.unique(self.outcomes.cluster, return_inverse=True)
         self.clusters = len(clusters)
         self._sampled = np.flatnonzero(self.outcomes.is_let_through)
-        _, sizes = np.unique(self._member[self._sampled], return_counts=True)
+        sampled_clusters, sizes = np.unique(self._member[self._sampled], return_counts=True)
+        self._shape = np.ones(self.clusters)
+        self._shape[sampled_clusters] = _SHAPE_IN_SAMPLE
         self._sampled_clusters = sizes.sum() ** 2 / max((sizes**2).sum(), 1)
         """Their effective number."""
         is_would_be_block = outcomes.is_let_through | (outcomes.weight == 0)
@@ -55,7 +59,8 @@ class Bootstrap:
 
     def draw(self) -> Weights:
         """Draw the weights of one resample."""
-        weight = self.outcomes.weight * self.rng.exponential(size=self.clusters)[self._member]
+        by_cluster = self.rng.standard_gamma(self._shape) / self._shape
+        weight = self.outcomes.weight * by_cluster[self._member]
         weights = Weights(weight * self.outcomes.fraud, weight * ~self.outcomes.fraud)
         if len(self._sampled):
             self._spread_over_blocks(weights)
@@ -73,8 +78,8 @@ class Bootstrap:
     def _spread_over_blocks(self, weights: Weights) -> None:
         sampled = self._sampled
         weight = self.outcomes.weight[sampled]
-        for of_class in weights:
-            of_class[sampled] += weight / self._sampled_clusters * self.rng.gamma(0.5)
+        either_class = weights[self.rng.integers(2)]
+        either_class[sampled] += weight / self._sampled_clusters * self.rng.exponential()
         # What the sample does not stand for is the blocks that would have failed anyway.
         blocks = max(len(self._block_money), weight.sum())
         cluster_weight = weight.sum() / self._sampled_clusters
