@@ -189,7 +189,7 @@ def evaluate(
     against
         An older model to compare with. The exit status is 0 to promote MODEL, and 1 not to.
     fail_on_drift
-        Exit with status 3 if drift is found.
+        Exit with status 3 if drift is found, or early disputes run high.
     labels_complete
         Judge the last days too, although they look as if chargebacks were still to come.
     """
@@ -204,7 +204,9 @@ def evaluate(
     show(result, json, report, model)
     if result.against and not result.against.promote:
         return ExitStatus.KEEP_OLD_MODEL
-    if fail_on_drift and result.drift and result.drift.found:
+    has_drifted = result.drift is not None and result.drift.found
+    has_early_alarm = result.early is not None and result.early.alarm
+    if fail_on_drift and (has_drifted or has_early_alarm):
         return ExitStatus.DRIFT
     return ExitStatus.SUCCESS
 

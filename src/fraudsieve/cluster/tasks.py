@@ -41,8 +41,9 @@ def score(
 def features(plan: Plan, schema: Schema, files: RemoteFiles, period: Period) -> pl.DataFrame:
     """Compute the features of the period's rows of the input."""
     tables = files.tables(Period(period.start - plan.look_back(schema.delay), period.end))
-    log, places, carried = _as_input(files, tables, period)
-    return carried.ids.hstack(explore.features_frame(plan, log.with_schema(schema), places))
+    payments = _as_input(files, tables, period)
+    log = payments.log.with_schema(schema)
+    return payments.carried.ids.hstack(explore.features_frame(plan, log, payments.places))
 
 
 def review_queue(schema: Schema, alerts: pl.LazyFrame) -> pl.LazyFrame:

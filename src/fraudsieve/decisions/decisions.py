@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fraudsieve.arrays import Flags, Floats, Ints
+from fraudsieve.payments.served import Served
 
 
 class Action(IntEnum):
@@ -105,3 +106,11 @@ class Decisions(NamedTuple):
             chance=None if self.chance is None else self.chance[picks],
             rule=None if self.rule is None else self.rule[picks],
         )
+
+
+def recorded_actions(served: Served) -> NDArray[np.int8]:
+    """Give the actions that a log records, as they were before any block was let through."""
+    action = np.full(len(served.score), Action.ALLOW, np.int8)
+    action[served.is_reviewed] = Action.REVIEW
+    action[served.is_blocked | served.is_let_through] = Action.BLOCK
+    return action

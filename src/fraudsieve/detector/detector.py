@@ -260,18 +260,16 @@ class Detector(Hints, Goal, Recipe):
         Returns
         -------
         Summary
-            With `drift`, and with `against`, which says whether to promote this model. Until labels
-            arrive, its `metrics` is None.
+            With `drift`, and with `against`, which says whether to promote this model. Its `early`
+            describes the payments whose labels are not mature. Until some are, `metrics` is None.
         """
         prices = replace(self.costs, **Costs(**costs).stated_costs())
         prices.check_costs(has_amount=bool(self.fitted_model().schema.amount))
         sources = scoring.Sources(data, history, labels, join, sheet)
 
         def trial(detector: Detector) -> evaluating.Trial:
-            model = detector.fitted_model()
-            payments = scoring.read_input(model, sources)
-            return evaluating.Trial(
-                model, detector.record_, payments.log, payments.places, cold_start
+            return evaluating.Trial.of(
+                detector.fitted_model(), detector.record_, sources, cold_start=cold_start
             )
 
         old = trial(as_detector(against)) if against else None

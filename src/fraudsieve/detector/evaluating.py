@@ -6,19 +6,23 @@ from typing import NamedTuple
 import numpy as np
 
 from fraudsieve.arrays import Flags, Ints
-from fraudsieve.decisions.decisions import Decisions
+from fraudsieve.decisions.decisions import Decisions, recorded_actions
+from fraudsieve.detector.judged_rows import JudgedRows, choose_rows, with_labels_complete
 from fraudsieve.detector.model import Model, TrainingRecord
+from fraudsieve.detector.scoring import Sources, read_input
+from fraudsieve.detector.side_columns import SideColumns
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation import summaries
 from fraudsieve.evaluation.drift import Drift
 from fraudsieve.evaluation.drift_check import DriftCheck
+from fraudsieve.evaluation.early import EarlyView
+from fraudsieve.evaluation.early_view import early_view
 from fraudsieve.evaluation.model_comparison import compare_models
 from fraudsieve.evaluation.performance import Measurement, decide_table
-from fraudsieve.evaluation.results import DriftReport, Summary
+from fraudsieve.evaluation.results import DriftReport, Part, Summary
 from fraudsieve.features.table import FeatureTable
 from fraudsieve.messages import Message, Option
 from fraudsieve.payments.log import Log
-from fraudsieve.payments.maturity import complete_rows
 from fraudsieve.settings import Costs
 
 _FRAUDS_TO_COMPARE = 10
@@ -34,11 +38,37 @@ class Trial(NamedTuple):
     log: Log
     places: Ints
     """For each row of the input, its place in the log."""
+    side_columns: SideColumns
     cold_start: bool
+
+    @classmethod
+    def of(
+        cls, model: Model, record: TrainingRecord, sources: Sources, *, cold_start: bool
+    ) -> "Trial":
+        payments = read_input(model, sources, with_side_columns=True)
+        assert payments.side_columns is not None
+        return cls(model, record, payments.log, payments.places, payments.side_columns, cold_start)
+
+    def input_rows(self, rows: Ints) -> Ints:
+        """Find a row of the input for each of these rows of the log."""
+        input_row = np.empty(len(self.log), np.int64)
+        input_row[self.places] = np.arange(len(self.places))
+        return input_row[rows]
 
     def is_unseen(self) -> Flags:
         """Mark the input's rows that the model was not fitted on."""
-        return ~self.record.fitted_rows.found_in(self.model.pipeline.plan, self.log[self.places])
+        payments = self.log[self.places]
+        fitted_rows = self.record.fitted_rows
+        is_seen = fitted_rows.found_in(self.model.pipeline.plan, payments)
+        if payments.served is not None and payments.time is not None:
+            # What training passed over, such as the blocks, is no fair sample of its period.
+            is_seen |= payments.served.is_live & fitted_rows.in_period(payments)
+        return ~is_seen
+
+    def has_served(self, rows: Ints) -> Flags:
+        """Mark the rows of the log that an export records as decided by this very model."""
+        served_by = self.side_columns.served_by.gather(self.input_rows(rows))
+        return served_by.eq_missing(self.model.pipeline.name).to_numpy()
 
     def check_history(self, rows: Ints, *, with_labels: bool) -> None:
         if not self.cold_start:
@@ -64,18 +94,23 @@ class Trial(NamedTuple):
 def evaluate(
     trial: Trial, training: Summary, old: Trial | None, costs: Costs, *, labels_complete: bool
 ) -> Summary | DriftReport:
-    """Measure the model on the payments with settled labels, and look for drift in all."""
+    """Measure the payments with mature labels, view the rest early, and look for drift in all."""
+    if labels_complete:
+        trial = trial._replace(log=with_labels_complete(trial.log))
+        old = old._replace(log=with_labels_complete(old.log)) if old else None
     log = trial.log
     unseen, notes = _unseen_rows(trial, old)
-    if not log.schema.failed_are_labelled and (failed := log.failed[unseen].sum()):
-        unseen = unseen[~log.failed[unseen]]
-        notes.append(Message(f"{failed:,} failed payments are left out: none can be disputed."))
-    judged, label_notes = _rows_to_judge(trial, unseen, labels_complete)
-    notes += label_notes
-    frauds = int(log.is_fraud[judged].sum())
-    has_both_classes = 0 < frauds < len(judged)
-    counts = f"There are {frauds:,} frauds and {len(judged) - frauds:,} genuine payments to judge"
-    if not has_both_classes and (old or len(unseen) == 0):
+    rows = choose_rows(log, unseen, labels_complete=labels_complete)
+    judged = rows.judged
+    notes += rows.notes + _from_training_period(trial, judged)
+    counted = judged[log.is_example[judged] & (log.weight[judged] > 0)]
+    frauds = int(log.is_fraud[counted].sum())
+    genuine = len(counted) - frauds
+    has_both_classes = frauds > 0 and genuine > 0
+    counts = f"There are {frauds:,} frauds and {genuine:,} genuine payments to judge"
+    if blocks := len(judged) - len(counted):
+        counts += f", beside {blocks:,} that were blocked"
+    if not has_both_classes and (old or len(rows.checked) == 0):
         remedy = Message("Give later payments with their labels, or with ", Option("labels"), ".")
         raise InputError(Message.joined(" ", [f"{counts}, and figures need both.", *notes, remedy]))
     if old and frauds < _FRAUDS_TO_COMPARE:
@@ -83,29 +118,35 @@ def evaluate(
             f"{counts}, and a comparison needs {_FRAUDS_TO_COMPARE} frauds. Give more days."
         )
 
-    trial.check_history(unseen, with_labels=False)
-    table, decisions = trial.decide(unseen)
+    trial.check_history(rows.checked, with_labels=False)
+    table, decisions = trial.decide(rows.checked)
     drift, drift_notes = trial.check_drift(table, decisions)
+    early = _early_view(trial, training, rows, decisions)
     if not has_both_classes:
-        notes.append(Message(f"{counts}, so only drift is reported."))
-        return DriftReport(drift, [summaries.part("checked", log, unseen)], notes + drift_notes)
+        cause = counts if len(judged) else "No payment has a mature label yet"
+        notes.append(Message(f"{cause}, so no figure is measured."))
+        checked = summaries.part("checked", log, rows.checked)
+        return DriftReport(drift, [checked], notes + drift_notes, early=early)
 
     trial.check_history(judged, with_labels=True)
-    picks = np.searchsorted(unseen, judged)
-    decisions = decisions.among(picks)
+    picks = np.searchsorted(rows.checked, judged)
+    replayed = decisions.among(picks)
+    decisions = _as_served(trial, judged, replayed)
     pipeline = trial.model.pipeline
     measurement = Measurement.of(pipeline, table.among(picks), decisions)
     comparison = None
     if old:
         old_decisions = _old_decisions(trial, judged, old)
-        comparison = compare_models(decisions, old_decisions, measurement.held_out.outcomes)
+        comparison = compare_models(replayed, old_decisions, measurement.held_out.outcomes)
+    part, part_notes = _judged_part(trial, judged)
     return summaries.of_evaluation(
         training,
-        summaries.part("evaluated", log, judged),
+        part,
         measurement.performance(decisions, pipeline.policy, costs),
         drift,
         comparison,
-        notes + drift_notes,
+        early,
+        notes + part_notes + drift_notes,
     )
 
 
@@ -123,25 +164,55 @@ def _unseen_rows(trial: Trial, old: Trial | None) -> tuple[Ints, list[Message]]:
     return rows, [Message(f"{fitted:,} {which} that {who} was fitted on are left out.")]
 
 
-def _rows_to_judge(trial: Trial, rows: Ints, labels_complete: bool) -> tuple[Ints, list[Message]]:
-    """Keep the rows with settled labels, and write notes on the rest."""
+def _from_training_period(trial: Trial, rows: Ints) -> list[Message]:
+    count = int(trial.record.fitted_rows.in_period(trial.log)[rows].sum())
+    if count == 0 or trial.log.time is None:
+        return []
+    return [Message(f"{count:,} payments are from the training period, so not later data.")]
+
+
+def _as_served(trial: Trial, rows: Ints, replayed: Decisions) -> Decisions:
+    """Put back what this model really did. A replay knows labels that were posted late."""
+    if trial.log.served is None:
+        return replayed
+    served = trial.log.served.take(rows)
+    is_recorded = trial.has_served(rows) & ~np.isnan(served.score)
+    score = np.where(is_recorded, served.score, replayed.score)
+    action = np.where(is_recorded, recorded_actions(served), replayed.action)
+    return trial.model.pipeline.policy.decide(score, trial.log.amount[rows])._replace(action=action)
+
+
+def _judged_part(trial: Trial, rows: Ints) -> tuple[Part, list[Message]]:
+    """Describe the judged rows, by a name that says whether this model served them."""
     log = trial.log
-    judged = rows[log.is_labelled[rows]]
-    notes = []
-    if blank := len(rows) - len(judged):
-        notes.append(Message(f"{blank:,} payments without a label are left out."))
-    if len(judged) and not labels_complete:
-        # The history is what shows whether the fraud rate of the last days has fallen.
-        settled, tail_notes = complete_rows(log, np.arange(rows[-1] + 1))
-        judged = np.intersect1d(judged, settled, assume_unique=True)
-        advice = Message(" If their labels are final, pass ", Option("labels_complete", True), ".")
-        notes += [Message(note, advice) for note in tail_notes]
-    early = int(trial.record.fitted_rows.in_period(log)[judged].sum())
-    if early and log.time is not None:
-        notes.append(
-            Message(f"{early:,} payments are from the training period, so not later data.")
-        )
-    return judged, notes
+    if log.served is None or not log.served.is_live[rows].any():
+        return summaries.part("evaluated", log, rows), []
+    if not trial.side_columns.served_by.count():
+        return summaries.part("evaluated", log, rows), []
+    by_others = int((~trial.has_served(rows)).sum())
+    if by_others == 0:
+        return summaries.part("served", log, rows), []
+    note = (
+        f"{by_others:,} of the {len(rows):,} judged payments were served by another model, or under"
+        " other thresholds. The figures say what this one would have done."
+    )
+    return summaries.part("replayed", log, rows), [Message(note)]
+
+
+def _early_view(
+    trial: Trial, training: Summary, rows: JudgedRows, decisions: Decisions
+) -> EarlyView | None:
+    """View the young rows, given the decisions on all that were checked."""
+    if trial.log.time is None or len(rows.young) == 0:
+        return None
+    input_rows = trial.input_rows(rows.young)
+    return early_view(
+        trial.log,
+        rows.young,
+        decisions.among(np.searchsorted(rows.checked, rows.young)),
+        training.layout.arrival,
+        [column.gather(input_rows) for column in trial.side_columns.bins],
+    )
 
 
 def _old_decisions(trial: Trial, rows: Ints, old: Trial) -> Decisions:

@@ -14,6 +14,7 @@ from fraudsieve.decisions.pipeline import Pipeline
 from fraudsieve.decisions.rules.rule_columns import read_rule_columns, with_rule_columns
 from fraudsieve.detector import output
 from fraudsieve.detector.model import Model
+from fraudsieve.detector.side_columns import SideColumns
 from fraudsieve.durations import NEVER
 from fraudsieve.errors import InputError
 from fraudsieve.features.history.batch import LogHistory
@@ -50,6 +51,7 @@ class Input(NamedTuple):
     places: Ints
     """For each row, its place in the log."""
     carried: output.Carried
+    side_columns: SideColumns | None = None
 
 
 class Matched(NamedTuple):
@@ -60,7 +62,9 @@ class Matched(NamedTuple):
     """A row for each rule, and a column for each payment."""
 
 
-def read_input(model: Model, sources: Sources, keep: Sequence[str] = ()) -> Input:
+def read_input(
+    model: Model, sources: Sources, keep: Sequence[str] = (), *, with_side_columns: bool = False
+) -> Input:
     """Read the payments to score, and as much of their history as the model looks back."""
     schema = model.schema
     lookups = lookups_for(schema, sources.join, [*keep, *model.rule_sources])
@@ -72,10 +76,11 @@ def read_input(model: Model, sources: Sources, keep: Sequence[str] = ()) -> Inpu
     carried = output.Carried.of(tables, model.schema, positions, keep)
     tables, rows = _one_row_an_order(tables, schema)
     rule_columns = read_rule_columns(model.pipeline.rules, tables, schema)
+    side_columns = SideColumns.of(tables, schema, rows) if with_side_columns else None
     payments = _with_history(model, tables, sources, lookups)
     del tables  # the raw cells take more memory than all that follows
     log, places = sort_into_log(payments, model.schema)
-    return Input(with_rule_columns(log, rule_columns, places), places[rows], carried)
+    return Input(with_rule_columns(log, rule_columns, places), places[rows], carried, side_columns)
 
 
 def score_input(model: Model, payments: Input, *, cold_start: bool) -> pl.DataFrame:

@@ -10,6 +10,7 @@ from fraudsieve.evaluation.business import BusinessCase
 from fraudsieve.evaluation.data_profile import DataProfile
 from fraudsieve.evaluation.dominance import DominantColumn
 from fraudsieve.evaluation.drift import Drift
+from fraudsieve.evaluation.early import EarlyView
 from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.evaluation.segments import Segment
 from fraudsieve.evaluation.sweep import Sweep
@@ -183,6 +184,8 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     dominant_column: DominantColumn | None = None
     drift: Drift | None = None
     against: ModelComparison | None = None
+    early: EarlyView | None = None
+    """The evaluated payments whose labels are not mature."""
 
     @property
     def overall(self) -> Metrics:
@@ -191,7 +194,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class DriftReport(msgspec.Struct, frozen=True):
-    """What `evaluate` can say of payments whose labels have not arrived."""
+    """What `evaluate` can say of payments whose labels are not mature."""
 
     drift: Drift
     parts: list[Part]
@@ -199,6 +202,7 @@ class DriftReport(msgspec.Struct, frozen=True):
     command: Literal["evaluate"] = "evaluate"
     metrics: None = None
     against: None = None
+    early: EarlyView | None = None
 
 
 class Entry(msgspec.Struct, frozen=True):

@@ -7,6 +7,7 @@ from fraudsieve.arrays import Ints
 from fraudsieve.decisions.policy import Policy
 from fraudsieve.durations import DAY
 from fraudsieve.evaluation.drift import Drift
+from fraudsieve.evaluation.early import EarlyView
 from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.evaluation.performance import Measurement
 from fraudsieve.evaluation.results import (
@@ -119,6 +120,7 @@ def of_evaluation(
     performance: Performance,
     drift: Drift,
     comparison: ModelComparison | None,
+    early: EarlyView | None,
     notes: list[Message],
 ) -> Summary:
     """Sum up a trained model on new payments."""
@@ -129,6 +131,7 @@ def of_evaluation(
         parts=[evaluated],
         drift=drift,
         against=comparison,
+        early=early,
         notes=notes + caveats(performance.metrics),
     )
 

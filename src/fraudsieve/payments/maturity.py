@@ -62,11 +62,6 @@ def maturity_of(log: BaseLog, rows: Ints) -> Maturity:
     return Maturity(examples[log.time[examples] < cut], tail[is_young], [Message(note), *notes])
 
 
-def complete_rows(log: BaseLog, rows: Ints) -> tuple[Ints, list[Message]]:
-    maturity = maturity_of(log, rows)
-    return maturity.mature, maturity.notes
-
-
 def has_label_times(log: BaseLog, rows: Ints) -> bool:
     """Tell whether most of the disputes among these rows have a date."""
     frauds = rows[log.is_fraud[rows]]

@@ -9,13 +9,17 @@ from fraudsieve.report import figures, first_frauds, formats
 def headline(summary: Summary) -> str:
     """Say how many frauds were caught, and at the price of how many alerts."""
     metrics = summary.metrics
-    is_split_by_time = summary.command == "train" and summary.parts[-1].start
-    kind = "later" if is_split_by_time else "unseen"
+    part = summary.parts[-1]
+    kind = "later" if summary.command == "train" and part.start else "unseen"
+    if part.name == "served":
+        kind = "served"
+    caught = "would have caught" if part.name == "replayed" else "caught"
+    raised = "would have raised" if part.name == "replayed" else "raised"
     whose = " of payers with no known fraud" if summary.all_payments else ""
-    text = f"On {metrics.payments:,} {kind} payments{whose} the detector caught {_catch(metrics)}"
+    text = f"On {metrics.payments:,} {kind} payments{whose} the detector {caught} {_catch(metrics)}"
     if metrics.alerts == 0:
-        return text + ". It raised no alert."
-    text += f". It raised {metrics.alerts:,} alerts"
+        return text + f". It {raised} no alert."
+    text += f". It {raised} {metrics.alerts:,} alerts"
     if metrics.alerts_per_day is not None:
         text += f" ({formats.rate(metrics.alerts_per_day)} a day)"
     if metrics.ranges and metrics.ranges.precision:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from fraudsieve.evaluation.drift import Drift
+from fraudsieve.evaluation.early import EarlyView
 from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.evaluation.reproduction import Reproduction
 from fraudsieve.evaluation.results import DriftReport, Inspection, Leaderboard, Part, Summary
@@ -12,6 +13,7 @@ from fraudsieve.report import (
     columns,
     conclusions,
     drift,
+    early,
     facts,
     figures,
     first_frauds,
@@ -55,17 +57,19 @@ def summary_text(summary: Summary, interface: Interface) -> str:
     if side_by_side := first_frauds.rows(summary):
         sections.append(table(first_frauds.TITLE, side_by_side))
     sections.append(_business_case(summary, interface))
+    sections += _early_view(summary.early)
     sections.append(_conclusion(summary, interface))
     return joined(sections)
 
 
 def drift_report_text(report: DriftReport, interface: Interface) -> str:
-    """Write how far payments without labels are from those of training."""
+    """Write the drift and the early view of payments without mature labels."""
     sections = [
         _parts(report.parts),
         _notes(report.notes, interface),
         _shifts(report.drift),
-        paragraph(drift.verdict(report.drift)),
+        *_early_view(report.early),
+        paragraph(drift.verdict(report.drift)) + _early_verdict(report.early),
     ]
     return joined(sections)
 
@@ -131,6 +135,19 @@ def _shifts(result: Drift) -> Section:
     return table("Against training (a size from 1 up is drift)", [header, *rows])
 
 
+def _early_view(view: EarlyView | None) -> list[Section]:
+    if view is None:
+        return []
+    return [
+        table(early.title(view), early.figures(view)),
+        table(early.days_title(view), early.day_rows(view)),
+    ]
+
+
+def _early_verdict(view: EarlyView | None) -> Section:
+    return paragraph(early.verdict(view)) if view else []
+
+
 def _confusion_matrix(metrics: Metrics) -> Section:
     counts = metrics.confusion
     rows = [
@@ -158,6 +175,7 @@ def _conclusion(summary: Summary, interface: Interface) -> Section:
         lines += paragraph(condition.spelled(interface))
     if summary.drift:
         lines += paragraph(drift.verdict(summary.drift))
+    lines += _early_verdict(summary.early)
     if summary.against:
         lines += paragraph(conclusions.promotion(summary.against))
     return lines

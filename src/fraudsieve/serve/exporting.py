@@ -20,8 +20,8 @@ from fraudsieve.schema.exports import (
     ASSUMED_COLUMN,
     CHANCE_COLUMN,
     LABELLED_ENTITY_COLUMN,
+    MODEL_COLUMN,
     OF_EXPORT,
-    OWN_PREFIX,
     SOURCE_COLUMN,
     STATE_COLUMN,
     as_exported,
@@ -43,7 +43,7 @@ _DECISION_TYPES = {
     OF_EXPORT.decision: pl.String,
     CHANCE_COLUMN: pl.Float64,
     OF_EXPORT.reasons: pl.String,
-    f"{OWN_PREFIX}model": pl.String,
+    MODEL_COLUMN: pl.String,
 }
 
 
