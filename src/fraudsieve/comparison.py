@@ -12,12 +12,12 @@ from fraudsieve.card_numbers import mask
 from fraudsieve.decisions.policy import Policy
 from fraudsieve.detector import training
 from fraudsieve.detector.fitting import Learner
+from fraudsieve.detector.walk_forward import Walk
 from fraudsieve.errors import InputError, interrupt_behind
 from fraudsieve.evaluation import summaries
 from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.evaluation.performance import decide_table, metrics_alone
 from fraudsieve.evaluation.results import Entry
-from fraudsieve.evaluation.split import split_rows
 from fraudsieve.features.table import FeatureTable
 from fraudsieve.io.read import Data
 from fraudsieve.messages import Message
@@ -71,17 +71,15 @@ def compare(
     check_seed(seed)
     chosen = _HintsAndGoal(**settings)
     loaded = training.read(data, labels, join, chosen, chosen)
-    split = split_rows(loaded.log, loaded.usable, seed)
-    features = training.build_features(loaded, split, seed)
-    to_learn_from = features.to_learn_from()
+    course = training.lay_course(loaded, seed)
+    test = course.test.table
 
     def measure(method: Method, recipe: Recipe) -> Metrics:
         training.check_recipe(recipe, chosen)
-        fitted, _ = Learner(recipe, method, features.plan, seed).fit(*to_learn_from)
-        pipeline, _ = training.tune(features, fitted, chosen)
-        return metrics_alone(decide_table(pipeline, features.test), features.test, chosen)
+        pipeline = Walk(course, Learner(recipe, method, test.plan, seed), chosen).measured
+        return metrics_alone(decide_table(pipeline, test), test, chosen)
 
-    entries = [_flag_nothing(features.test)]
+    entries = [_flag_nothing(test)]
     on_entry(entries[0])
     for entrant in _entrants():
         entries.append(_enter(entrant, measure))
@@ -91,9 +89,9 @@ def compare(
     )
     return PrintableLeaderboard(
         entries=entries,
-        parts=summaries.split_parts(features.log, split),
-        layout=summaries.inspection(features.log, loaded),
-        notes=loaded.notes + split.notes,
+        parts=course.parts(with_early=False),
+        layout=summaries.inspection(course.log, loaded),
+        notes=loaded.notes + course.origins.notes,
     )
 
 

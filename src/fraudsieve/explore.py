@@ -96,7 +96,7 @@ def _positions(tables: list[Table]) -> Ints:
 
 def derived_plan(log: BaseLog, rows: Ints) -> Plan:
     """Choose the features of a log, less those that are its columns as they stand."""
-    whole = make_plan(log, rows)
+    whole = make_plan(log, rows, log.is_fraud[rows])
     plan = Plan([feature for feature in whole.row_features if not feature.is_copy], whole.groups)
     if plan.width == 0:
         options = Message(Option("time"), " and ", Option("amount"))

@@ -71,7 +71,7 @@ class Hints:
     time_format
         How times are written, such as %d/%m/%y.
     label_delay
-        How long a label takes to arrive, such as 7d. Else estimated from label times, else 7d.
+        How long a label takes to arrive, such as 7d. Else estimated from label times, else 30d.
     """
 
     label: str | None = None

@@ -7,18 +7,17 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
-import msgspec
-
 from fraudsieve.decisions.rules.rule_file import RuleSource
 from fraudsieve.detector import evaluating, output, persistence, scoring, training
 from fraudsieve.detector.fitting import Learner
 from fraudsieve.detector.manifest import SavedDetector
 from fraudsieve.detector.model import Model, TrainingRecord
+from fraudsieve.detector.predecessor import Predecessor
+from fraudsieve.detector.walk_forward import Walk
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation import summaries
 from fraudsieve.evaluation.performance import Measurement, decide_table
 from fraudsieve.evaluation.results import Summary
-from fraudsieve.evaluation.split import split_rows
 from fraudsieve.evaluation.thresholds import choose_policy
 from fraudsieve.io.read import Data
 from fraudsieve.messages import Interface, Message, Option
@@ -26,7 +25,6 @@ from fraudsieve.models.methods import METHODS
 from fraudsieve.payments.loading import LogLoader
 from fraudsieve.payments.side_tables import JoinData
 from fraudsieve.report.printable import PrintableDriftReport, PrintableSummary
-from fraudsieve.schema.schema import Schema
 from fraudsieve.settings import Costs, Goal, Hints, Recipe, as_list, check_seed
 
 Folder = str | os.PathLike[str]
@@ -60,12 +58,14 @@ class Detector(Hints, Goal, Recipe):
     """
 
     seed: int = 0
-    earlier_schema: Schema | None = field(default=None, init=False, repr=False)
-    """The schema whose entities and ignored columns `fit` keeps. `like` sets it."""
+    predecessor: Predecessor | None = field(default=None, init=False, repr=False, compare=False)
+    """The model whose entities `fit` keeps, and which it compares with. `like` sets it."""
 
     @classmethod
     def like(cls, earlier: "Detector | Folder", **settings: Any) -> Self:
         """Make a detector to fit with an earlier one's roles, entities, goal and method.
+
+        After `fit`, its `summary_.against` says how it compares with the earlier one.
 
         Parameters
         ----------
@@ -95,7 +95,7 @@ class Detector(Hints, Goal, Recipe):
         if changes.get("method", earlier.method) != earlier.method:
             del kept["reading"]
         detector = cls(**(kept | changes))
-        detector.earlier_schema = schema
+        detector.predecessor = Predecessor(earlier.model_, earlier.record_.fitted_rows)
         return detector
 
     def fit(
@@ -122,24 +122,24 @@ class Detector(Hints, Goal, Recipe):
         """
         check_seed(self.seed)
         training.check_recipe(self, self)
-        loaded = training.read(data, labels, join, self, self, self.earlier_schema, cluster)
-        split = split_rows(loaded.log, loaded.usable, self.seed)
-        features = training.build_features(loaded, split, self.seed, search=not self.earlier_schema)
+        earlier = self.predecessor.model.schema if self.predecessor else None
+        loaded = training.read(data, labels, join, self, self, earlier, cluster)
+        course = training.lay_course(loaded, self.seed, search=not earlier)
 
-        logger.info("Fitting %s", self.name)
-        learner = Learner(self, METHODS[self.method], features.plan, self.seed)
-        fitted, fit_summary = learner.fit(*features.to_learn_from())  # balance, select, fit
-        measured, validation = training.tune(features, fitted, self)  # calibrate, set the threshold
+        # At each origin: select, balance and fit. Then calibrate, and set the thresholds.
+        learner = Learner(self, METHODS[self.method], course.test.table.plan, self.seed)
+        walk = Walk(course, learner, self)
 
-        logger.info("Measuring on %s held-out payments", f"{len(split.test):,}")
-        test = Measurement.of(measured, features.test, decide_table(measured, features.test))
+        test_table = course.test.table
+        logger.info("Measuring on %s held-out payments", f"{len(test_table.rows):,}")
+        test = Measurement.of(walk.measured, test_table, decide_table(walk.measured, test_table))
 
-        # A promise is for the very model that was measured.
-        saved = measured if self.is_promise else training.refit(features, learner, measured)
-        fitted_rows = split.known if self.is_promise else loaded.usable
-        self.model_: Model = Model.of(saved, features.log)
-        self.record_ = TrainingRecord.of(saved, features.test, fitted_rows, validation, test)
-        summary = training.summarise(loaded, features, measured, saved, fit_summary, test, self)
+        logger.info("Fitting again with the newest payments too")
+        rows = course.labels.rows
+        saved, fit = walk.fit_fully(rows)
+        self.model_: Model = Model.of(saved, course.log)
+        self.record_ = TrainingRecord.of(saved, test_table, rows, walk.held_out, test)
+        summary = training.summarise(loaded, walk, fit, test, self, self.predecessor)
         self.summary_ = PrintableSummary.of(summary)
         return self
 
@@ -162,14 +162,13 @@ class Detector(Hints, Goal, Recipe):
             raise InputError("Give a goal, such as ", Message.joined(" or ", examples), ".")
         wanted = self.with_changes(**goal)
         wanted.check(has_time=bool(model.schema.time), has_amount=bool(model.schema.amount))
-        policy = choose_policy(wanted, self.record_.validation, model.pipeline.plan.currency)
-        if self.summary_.refitted and policy.promised:
-            policy = msgspec.structs.replace(policy, promised=False)
+        record = self.record_
+        policy = choose_policy(wanted, record.validation, model.pipeline.plan.currency)
         self.model_ = replace(model, pipeline=replace(model.pipeline, policy=policy))
         for name, value in asdict(wanted).items():
             setattr(self, name, value)
         self.summary_ = PrintableSummary.of(
-            summaries.with_policy(self.summary_, self.record_.test, policy, wanted)
+            summaries.with_policy(self.summary_, record.validation, record.test, policy, wanted)
         )
         return self
 

@@ -11,7 +11,7 @@ from fraudsieve.evaluation.results import Classes, FitSummary, Selection
 from fraudsieve.features.plan import Plan
 from fraudsieve.messages import Option
 from fraudsieve.models.boosted import undersample
-from fraudsieve.models.methods import GENUINE_ROWS, FitContext, Method, TrainingSet
+from fraudsieve.models.methods import GENUINE_ROWS, METHODS, FitContext, Method, TrainingSet
 from fraudsieve.models.predictor import FittedModel, InputTransform
 from fraudsieve.settings import Recipe
 
@@ -29,6 +29,12 @@ class Learner:
     plan: Plan
     seed: int
 
+    @property
+    def is_quick(self) -> bool:
+        """Whether it is worth fitting at one more origin."""
+        is_plain = self.recipe.balance == "none" and self.recipe.select == "none"
+        return is_plain and self.method is METHODS["boosted"]
+
     def fit(self, rows: TrainingSet, later: TrainingSet) -> tuple[FittedModel, FitSummary]:
         """Fit on `rows`. The `later` rows serve only for early stopping."""
         rows = self._undersample(rows)
@@ -37,22 +43,36 @@ class Learner:
         inputs = InputTransform.fit(rows.matrix, columns, scaled=self.method.scaled)
         context = FitContext(self.seed, self.recipe.reading, validation=_transform(later, inputs))
         predictor = self.method.fit(_transform(balanced, inputs), context)
-        summary = FitSummary(
+        return FittedModel(inputs, predictor), self._summary(rows, balanced, selection)
+
+    def refit(
+        self,
+        rows: TrainingSet,
+        earlier: FittedModel,
+        selection: Selection | None,
+        *,
+        is_rough: bool,
+    ) -> tuple[FittedModel, FitSummary]:
+        """Fit on other rows, with the selected columns and the size of an earlier fit."""
+        rows = self._undersample(rows)
+        balanced = self._balance(rows)
+        inputs = InputTransform.fit(rows.matrix, earlier.inputs.columns, scaled=self.method.scaled)
+        context = FitContext(
+            self.seed, self.recipe.reading, previous=earlier.predictor, is_rough=is_rough
+        )
+        predictor = self.method.fit(_transform(balanced, inputs), context)
+        return FittedModel(inputs, predictor), self._summary(rows, balanced, selection)
+
+    def _summary(
+        self, rows: TrainingSet, balanced: TrainingSet, selection: Selection | None
+    ) -> FitSummary:
+        return FitSummary(
             self.recipe.name,
             self.recipe.balance,
             before=_count_classes(rows),
             after=_count_classes(balanced),
             selection=selection,
         )
-        return FittedModel(inputs, predictor), summary
-
-    def refit(self, rows: TrainingSet, earlier: FittedModel) -> FittedModel:
-        """Fit on other rows, with the columns and the size of an earlier fit."""
-        rows = self._undersample(rows)
-        balanced = self._balance(rows)
-        inputs = InputTransform.fit(rows.matrix, earlier.inputs.columns, scaled=self.method.scaled)
-        context = FitContext(self.seed, self.recipe.reading, previous=earlier.predictor)
-        return FittedModel(inputs, self.method.fit(_transform(balanced, inputs), context))
 
     def _undersample(self, rows: TrainingSet) -> TrainingSet:
         """Drop the genuine rows that are not worth the method's time, or the sampler's."""

@@ -117,7 +117,7 @@ def decode(plain: Json, arrays: Arrays) -> SavedDetector:
     )
     if summary.sweep is None:  # earlier formats lack some of the figures that the page shows
         costs = Costs(review_cost=manifest.policy.review_cost)
-        summary = summaries.with_policy(summary, test, manifest.policy, costs)
+        summary = summaries.with_policy(summary, record.validation, test, manifest.policy, costs)
     model = Model(manifest.schema, pipeline, manifest.coverage)
     return SavedDetector(model, record, summary, manifest.settings)
 

@@ -9,6 +9,7 @@ from fraudsieve.evaluation.outcomes import Outcomes
 from fraudsieve.evaluation.ranking import Levels
 from fraudsieve.evaluation.results import ModelComparison
 
+FRAUDS_TO_COMPARE = 10
 TOLERATED_LOSS = 0.02
 """Of average precision: a new model that is surely within this of the old one is promoted."""
 

@@ -69,13 +69,23 @@ class Selection(msgspec.Struct, frozen=True):
 
 
 class FitSummary(msgspec.Struct, frozen=True):
-    """How the measured model was fitted."""
+    """How the saved model was fitted."""
 
     method: str
     balance: str
     before: Classes
     after: Classes
     selection: Selection | None
+
+
+class Stretch(msgspec.Struct, frozen=True):
+    """One step of the walk forward. Each figure is a range, which only unknown blocks widen."""
+
+    part: Part
+    average_precision: list[Interval | None]
+    """Under each model so far. The last is the one that was fitted just before this stretch."""
+    recall: Interval | None
+    precision: Interval | None
 
 
 class Performance(msgspec.Struct, frozen=True):
@@ -104,6 +114,10 @@ class ModelComparison(msgspec.Struct, frozen=True):
     unknown_blocks: int = 0
     turns_on_blocks: bool = False
     """Whether the verdict depends on which model is right about those."""
+    part: Part | None = None
+    """In training: the payments on which the new recipe was held against the old model."""
+    is_early: bool = False
+    """Whether some of their disputes are still to come."""
 
 
 class ColumnUse(msgspec.Struct, frozen=True):
@@ -168,6 +182,11 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     """The last one is where `metrics` was measured."""
     refitted: bool
     """Whether the saved model was fitted again on all parts after it was measured."""
+    saved: Part | None = None
+    """The payments that the saved model learnt from."""
+    young_payments: int = 0
+    """How many of those still wait for some of their disputes."""
+    stretches: list[Stretch] = []
     features: int
     look_back_days: float
     importance: list[Importance]

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from fraudsieve.arrays import Codes, Flags, Ints
-from fraudsieve.durations import spell
 from fraudsieve.errors import InputError
 from fraudsieve.messages import Message
 from fraudsieve.payments.entities import NOBODY, EntityCodes
@@ -18,9 +17,9 @@ _LONGEST_GAP = 0.1  # of the log's span
 _LEAST_FRAUD_SHARE = 0.08  # a held-out part grows until it has this share of the frauds
 _LARGEST_GROUP = 0.1  # of the rows
 _RANDOM_CUTS = (0.6, 0.8)
-_LEAST_TO_FIT = 5  # rows of each class
-_LEAST_HELD_OUT = 2
-_LEAST_IN_ALL = _LEAST_TO_FIT + 2 * _LEAST_HELD_OUT
+LEAST_TO_FIT = 5  # rows of each class
+LEAST_HELD_OUT = 2
+_LEAST_IN_ALL = LEAST_TO_FIT + 2 * LEAST_HELD_OUT
 
 
 class Split(NamedTuple):
@@ -52,7 +51,7 @@ def split_by_time(log: BaseLog, rows: Ints) -> Split:
     _require(fraud, _LEAST_IN_ALL, "The log has")
     span = int(time[-1] - time[0])
     gap = min(log.delay, int(_LONGEST_GAP * span))
-    least_frauds = max(round(_LEAST_FRAUD_SHARE * fraud.sum()), _LEAST_HELD_OUT)
+    least_frauds = max(round(_LEAST_FRAUD_SHARE * fraud.sum()), LEAST_HELD_OUT)
 
     def cut(end: int, share: float) -> tuple[int, int]:
         """Find where the part that ends at `end` starts, and where the gap before it does."""
@@ -63,20 +62,13 @@ def split_by_time(log: BaseLog, rows: Ints) -> Split:
 
     test_start, validation_end = cut(len(rows), TEST_SHARE)
     validation_start, fit_end = cut(validation_end, VALIDATION_SHARE)
-    notes = []
-    if gap < log.delay:
-        note = (
-            f"The log spans only {spell(span)}, so the parts stand {spell(gap)} apart, not the "
-            f"label delay of {spell(log.delay)}. The figures may be a little hopeful."
-        )
-        notes.append(Message(note))
     split = Split(
         fit=rows[:fit_end],
         validation=rows[validation_start:validation_end],
         test=rows[test_start:],
         known=rows[:validation_end],
         gap=gap,
-        notes=notes,
+        notes=[],
     )
     return _checked(log, split)
 
@@ -145,9 +137,9 @@ def _deal_groups(group: Ints, fraud: Flags, seed: int) -> Ints:
 
 def _checked(log: BaseLog, split: Split) -> Split:
     subject = "After the split, the part {} has"
-    _require(log.is_fraud[split.fit], _LEAST_TO_FIT, subject.format("to fit on"))
-    _require(log.is_fraud[split.validation], _LEAST_HELD_OUT, subject.format("to tune on"))
-    _require(log.is_fraud[split.test], _LEAST_HELD_OUT, subject.format("to test on"))
+    _require(log.is_fraud[split.fit], LEAST_TO_FIT, subject.format("to fit on"))
+    _require(log.is_fraud[split.validation], LEAST_HELD_OUT, subject.format("to tune on"))
+    _require(log.is_fraud[split.test], LEAST_HELD_OUT, subject.format("to test on"))
     return split
 
 

@@ -9,6 +9,7 @@ from fraudsieve.durations import DAY
 from fraudsieve.evaluation.drift import Drift
 from fraudsieve.evaluation.early import EarlyView
 from fraudsieve.evaluation.metrics import Metrics
+from fraudsieve.evaluation.outcomes import HeldOut
 from fraudsieve.evaluation.performance import Measurement
 from fraudsieve.evaluation.results import (
     ColumnUse,
@@ -18,7 +19,7 @@ from fraudsieve.evaluation.results import (
     Performance,
     Summary,
 )
-from fraudsieve.evaluation.split import Split
+from fraudsieve.evaluation.stretches import under_policy
 from fraudsieve.io.times import show
 from fraudsieve.messages import Message
 from fraudsieve.payments.loading import LoadedLog
@@ -49,15 +50,6 @@ def part(name: str, log: BaseLog, rows: Ints) -> Part:
         start=None if log.time is None else show(log.time[rows[0]]),
         end=None if log.time is None else show(log.time[rows[-1]]),
     )
-
-
-def split_parts(log: BaseLog, split: Split) -> list[Part]:
-    """Describe the three parts of a split."""
-    return [
-        part("fit", log, split.fit),
-        part("validation", log, split.validation),
-        part("test", log, split.test),
-    ]
 
 
 def inspection(log: BaseLog, loaded: LoadedLog[BaseLog]) -> Inspection:
@@ -129,6 +121,7 @@ def of_evaluation(
         command="evaluate",
         **msgspec.structs.asdict(performance),
         parts=[evaluated],
+        stretches=[],
         drift=drift,
         against=comparison,
         early=early,
@@ -136,10 +129,17 @@ def of_evaluation(
     )
 
 
-def with_policy(training: Summary, test: Measurement, policy: Policy, costs: Costs) -> Summary:
+def with_policy(
+    training: Summary, validation: HeldOut, test: Measurement, policy: Policy, costs: Costs
+) -> Summary:
     """Sum up a training run again, after its threshold has moved or its costs have changed."""
     performance = test.performance(test.decided_by(policy), policy, costs)
-    return msgspec.structs.replace(training, policy=policy, **msgspec.structs.asdict(performance))
+    return msgspec.structs.replace(
+        training,
+        policy=policy,
+        stretches=under_policy(training.stretches, validation, test.held_out, policy),
+        **msgspec.structs.asdict(performance),
+    )
 
 
 def caveats(metrics: Metrics) -> list[Message]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from fraudsieve.arrays import Ints, Matrix
+from fraudsieve.arrays import Flags, Ints, Matrix
 from fraudsieve.features.families import FAMILIES, FeatureGroup, groups_for
 from fraudsieve.features.feature import Feature
 from fraudsieve.features.history.batch import LogHistory
@@ -114,13 +114,14 @@ class Plan(msgspec.Struct, frozen=True, dict=True):
         return self.compute(log[rows], LogHistory(log).of_rows(rows))
 
 
-def make_plan(log: BaseLog, rows: Ints) -> Plan:
+def make_plan(log: BaseLog, rows: Ints, fraud: Flags) -> Plan:
     """Choose the features of a log's columns and entities.
 
-    Only the sorted `rows` shape the categories, and of many only the latest.
+    Only the sorted `rows`, with these labels, shape the categories, and of many only the latest.
     """
     span = None if log.time is None else int(log.time[-1] - log.time[0])
-    row_features = log.apply(partial(choose_row_features, span=span), rows[-PART_ROWS:])
+    choose = partial(choose_row_features, fraud=fraud[-PART_ROWS:], span=span)
+    row_features = log.apply(choose, rows[-PART_ROWS:])
     groups = []
     if span is not None:
         # Where an entity has one label, its earlier payments would give its later ones away.

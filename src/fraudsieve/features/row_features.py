@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from fraudsieve.arrays import Codes, Floats, Ints
+from fraudsieve.arrays import Codes, Flags, Floats, Ints
 from fraudsieve.durations import DAY, HOUR, SECOND
 from fraudsieve.features.categories import Categories, rank_categories
 from fraudsieve.features.families.travel import EARTH_RADIUS_KM, on_globe
@@ -65,13 +65,13 @@ class RowFeature(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
         return np.asarray(KINDS[self.kind].compute(self, batch), np.float64)
 
 
-def choose_row_features(log: Log, rows: Ints, span: int | None) -> list[RowFeature]:
-    """Choose the features of a log of this span. Only the `rows` shape the categories."""
+def choose_row_features(log: Log, rows: Ints, fraud: Flags, span: int | None) -> list[RowFeature]:
+    """Choose the features of a log of this span. The `rows` and `fraud` shape the categories."""
     schema = log.schema
     chosen = [_of_number(name, schema) for name in schema.inputs("number")]
     payer = _payers(log, rows)
     for name in schema.inputs("category"):
-        categories = rank_categories(log.frame[name].gather(rows), log.is_fraud[rows], payer)
+        categories = rank_categories(log.frame[name].gather(rows), fraud, payer)
         chosen.append(RowFeature("category", (name,), categories))
     chosen += [RowFeature("exact_age", (name,)) for name in schema.inputs("date")]
     if schema.amount and not (schema.money and schema.money.minor_units):

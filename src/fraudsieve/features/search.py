@@ -55,8 +55,8 @@ def _search(log: Log, rows: Ints, seed: int) -> Schema:
 
 def _fit_quick_model(log: Log, rows: Ints, seed: int) -> tuple[Residuals, dict[str, float]]:
     """Score each stretch of the rows from the others, and note what each feature gains."""
-    plan = make_plan(log, rows)
     fraud = log.is_fraud[rows]
+    plan = make_plan(log, rows, fraud)
     if plan.width == 0:
         return Residuals(fraud, np.full(len(rows), np.log(fraud.sum() / (~fraud).sum()))), {}
     margin, gains = boosted.cross_fit(plan.compute_in_log(log, rows), fraud, _FOLDS, seed)

@@ -63,6 +63,17 @@ class FeatureTable:
         matrix = None if self.matrix is None else self.matrix[picks]
         return replace(self, rows=self.rows[picks], matrix=matrix)
 
+    def under(self, plan: Plan) -> "FeatureTable":
+        """Get the same rows' features under a plan that differs only in its categories."""
+        pairs = zip(plan.row_features, self.plan.row_features, strict=True)
+        changed = [column for column, (new, old) in enumerate(pairs) if new != old]
+        if self.matrix is None or not changed:
+            return replace(self, plan=plan)
+        categories = Plan([plan.row_features[column] for column in changed], groups=[])
+        matrix = self.matrix.copy()
+        matrix[:, changed] = FeatureTable(categories, self.log, self.rows).take()
+        return replace(self, plan=plan, matrix=matrix)
+
     def take(self) -> Matrix:
         """Get the whole matrix."""
         matrix = np.empty((len(self.rows), self.plan.width), np.float32)

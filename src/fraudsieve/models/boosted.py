@@ -13,7 +13,9 @@ from fraudsieve.models.trees import TreeEnsemble
 if TYPE_CHECKING:
     import lightgbm
 
-_MIN_TREES = 200
+_LEARNING_RATE = 0.05
+_STRIDE = 3  # a rough tree takes the step of this many
+_MIN_TREES = 201
 _MAX_TREES = 500
 _PATIENCE = 50
 _QUICK_TREES = 20
@@ -24,41 +26,48 @@ _MAX_GENUINE = 2_000_000
 logger = logging.getLogger(__name__)
 
 
-def undersample(fraud: Flags, seed: int, *, per_fraud: int, at_least: int) -> Ints:
-    """Undersample the genuine rows, which add little each, and return the positions to keep.
+def genuine_share(fraud: Flags, *, per_fraud: int, at_least: int) -> float:
+    """Work out what share of the genuine rows to keep, since each adds little.
 
-    Every fraud stays, with about `per_fraud` genuine rows for each, or `at_least` if that is more.
+    That is about `per_fraud` of them for each fraud, or `at_least` if that is more.
     """
     n_frauds = int(fraud.sum())
-    n_genuine = len(fraud) - n_frauds
     n_wanted = np.clip(per_fraud * n_frauds, at_least, _MAX_GENUINE)
+    return float(min(n_wanted / max(len(fraud) - n_frauds, 1), 1))
+
+
+def undersample(fraud: Flags, seed: int, *, per_fraud: int, at_least: int) -> Ints:
+    """Keep every fraud and the `genuine_share` of the other rows, and return their positions."""
+    share = genuine_share(fraud, per_fraud=per_fraud, at_least=at_least)
     draws = np.random.default_rng(seed).random(len(fraud))
-    return np.flatnonzero(fraud | (draws * n_genuine < n_wanted))
+    return np.flatnonzero(fraud | (draws < share))
 
 
-def fit(matrix: Matrix, fraud: Flags, seed: int, n_trees: int) -> TreeEnsemble:
-    """Fit this many trees."""
-    return from_lightgbm(_train(matrix, fraud, _params(fraud, seed), n_trees), n_trees)
+def fit(matrix: Matrix, fraud: Flags, seed: int, n_rough: int, *, is_rough: bool) -> TreeEnsemble:
+    """Fit this many rough trees, or go as far in finer steps."""
+    params = _rough_params(fraud, seed) if is_rough else _params(fraud, seed)
+    n_trees = n_rough if is_rough else _STRIDE * n_rough
+    return from_lightgbm(_train(matrix, fraud, params, n_trees), n_trees)
 
 
 def fit_with_early_stopping(
     matrix: Matrix, fraud: Flags, seed: int, validation_matrix: Matrix, validation_fraud: Flags
 ) -> TreeEnsemble:
-    """Add trees for as long as the loss on the validation rows falls."""
-    booster = _new_booster(matrix, fraud, _params(fraud, seed))
+    """Add rough trees for as long as the loss on the validation rows falls."""
+    booster = _new_booster(matrix, fraud, _rough_params(fraud, seed))
     training = booster.train_set
     validation = training.create_valid(validation_matrix, validation_fraud, params=training.params)
     booster.add_valid(validation, "validation")
     best_loss = np.inf
-    best_n_trees = _MIN_TREES
-    for n_trees in range(1, _MAX_TREES + 1):
+    best_n_trees = _MIN_TREES // _STRIDE
+    for n_trees in range(1, _MAX_TREES // _STRIDE + 1):
         _add_tree(booster, n_trees - 1)
-        if n_trees > _MIN_TREES:
+        if n_trees >= _MIN_TREES // _STRIDE:
             _rows_name, _metric_name, loss, *_ = booster.eval_valid()[0]
             if loss < best_loss:
                 best_loss = loss
                 best_n_trees = n_trees
-        if n_trees > best_n_trees + _PATIENCE:
+        if n_trees > best_n_trees + _PATIENCE // _STRIDE:
             break
     return from_lightgbm(booster, best_n_trees)
 
@@ -96,7 +105,7 @@ def _params(fraud: Flags, seed: int) -> dict[str, Any]:
     n_frauds = int(fraud.sum())
     return {
         "objective": "binary",
-        "learning_rate": 0.05,
+        "learning_rate": _LEARNING_RATE,
         "num_leaves": int(np.clip(np.sqrt(n_frauds) / 2.5, 16, 127)),
         "min_data_in_leaf": int(np.clip(len(fraud) // 100, 3, 30)),
         "lambda_l2": float(np.clip(n_frauds / 50, 1, 10)),
@@ -111,6 +120,10 @@ def _params(fraud: Flags, seed: int) -> dict[str, Any]:
         "seed": seed,
         "verbose": -1,
     }
+
+
+def _rough_params(fraud: Flags, seed: int) -> dict[str, Any]:
+    return _params(fraud, seed) | {"learning_rate": _STRIDE * _LEARNING_RATE}
 
 
 def _train(

@@ -20,22 +20,23 @@ class Calibration(msgspec.Struct, frozen=True):
         log_odds = self.slope * margin + self.intercept
         return np.exp(-np.logaddexp(0, -log_odds))
 
-    def shifted_for_refit(self, before: Floats, after: Floats) -> "Calibration":
-        """Shift the line for a refitted model, from both models' margins on the same rows.
-
-        The highest twentieth of the margins keeps its mean log-odds.
-        """
-        n_top = len(before) // 20 + 1
-        shift = (np.sort(before)[-n_top:] - np.sort(after)[-n_top:]).mean()
-        return Calibration(self.slope, self.intercept + self.slope * float(shift))
+    def shifted(self, shift: float) -> "Calibration":
+        """Make the line for a model whose margins need this added to them."""
+        return Calibration(self.slope, self.intercept + self.slope * shift)
 
 
-def calibrate(margin: Floats, fraud: Flags) -> Calibration:
+def shift_between(reference: Floats, other: Floats) -> float:
+    """Find what to add to one model's margins, for their highest twentieth to match another's."""
+    n_top = len(reference) // 20 + 1
+    return float((np.sort(reference)[-n_top:] - np.sort(other)[-n_top:]).mean())
+
+
+def calibrate(margin: Floats, fraud: Flags, weight: Floats | float = 1) -> Calibration:
     """Fit the curve on rows that the model has not seen, at their natural fraud rate."""
     from scipy.optimize import minimize  # slow to import, and scoring does without it
 
-    n_frauds = fraud.sum()
-    n_genuine = (~fraud).sum()
+    n_frauds = (weight * fraud).sum()
+    n_genuine = (weight * ~fraud).sum()
     # Targets short of 0 and 1 keep the slope finite when the classes do not overlap.
     target = np.where(fraud, (n_frauds + 1) / (n_frauds + 2), 1 / (n_genuine + 2))
     centre = margin.mean()
@@ -45,8 +46,8 @@ def calibrate(margin: Floats, fraud: Flags) -> Calibration:
         slope, intercept = line
         log_odds = slope * centred + intercept
         softplus = np.logaddexp(0, log_odds)
-        error = np.exp(log_odds - softplus) - target
-        loss = (softplus - target * log_odds).sum()
+        error = weight * (np.exp(log_odds - softplus) - target)
+        loss = (weight * (softplus - target * log_odds)).sum()
         gradient = np.array([(error * centred).sum(), error.sum()])
         return loss / n_frauds, gradient / n_frauds
 

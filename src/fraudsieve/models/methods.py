@@ -39,6 +39,8 @@ class FitContext(NamedTuple):
     """Rows for early stopping."""
     previous: Predictor | None = None
     """A fit that stopped early, whose size a refit takes over."""
+    is_rough: bool = True
+    """Whether the fit serves only to measure and tune, and so may take longer steps."""
     quick: bool = False
     """Whether a small fit will do, as it does for scoring a subset of the features."""
 
@@ -87,7 +89,9 @@ def _fit_boosted(rows: TrainingSet, context: FitContext) -> Predictor:
         )
     if isinstance(context.previous, TreeEnsemble):
         n_trees = len(context.previous.roots)
-        return boosted.fit(rows.matrix, rows.fraud, context.seed, n_trees)
+        return boosted.fit(
+            rows.matrix, rows.fraud, context.seed, n_trees, is_rough=context.is_rough
+        )
     return boosted.fit_quickly(rows.matrix, rows.fraud, context.seed)
 
 

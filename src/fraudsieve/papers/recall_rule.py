@@ -141,7 +141,7 @@ def _with_leaks_closed(frame: pl.DataFrame, label: str, seed: int) -> SplitMatri
     log = split_log.log
     known = split_log.split.known
     test = split_log.split.test
-    features = choose_row_features(log, known, span=None)
+    features = choose_row_features(log, known, log.is_fraud[known], span=None)
     columns = [feature.compute(log) for feature in features if feature.is_copy]
     columns = [column for column in columns if np.isnan(column[known]).mean() <= _MOST_BLANK]
     data = SplitMatrix(

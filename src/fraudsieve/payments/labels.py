@@ -219,13 +219,14 @@ def _differ(left: Verdicts, right: Verdicts) -> Flags:
     return np.asarray(np.any(differences, axis=0))
 
 
-def known_at(time: Ints, label: NDArray[np.int8], label_time: Ints, delay: int) -> Ints:
-    """Work out when each fraud became known: at its label time, else after the label delay.
+def verdict_times(time: Ints, label_time: Ints, delay: int) -> Ints:
+    """Work out when each label became known: at its label time, else after the label delay."""
+    return np.where(label_time == NEVER, time + delay, label_time)
 
-    Every other payment gets NEVER.
-    """
-    known = np.where(label_time == NEVER, time + delay, label_time)
-    return np.where(label == FRAUD, known, NEVER)
+
+def known_at(time: Ints, label: NDArray[np.int8], label_time: Ints, delay: int) -> Ints:
+    """Work out when each fraud became known. Every other payment gets NEVER."""
+    return np.where(label == FRAUD, verdict_times(time, label_time, delay), NEVER)
 
 
 def plausible_times(label_time: Ints, payment_time: Ints) -> Ints:

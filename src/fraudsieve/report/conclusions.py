@@ -1,5 +1,6 @@
 """The sentences that sum up a detector's performance, and the conditions under which they hold."""
 
+from fraudsieve.durations import DAY, spell
 from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.evaluation.results import Inspection, ModelComparison, Summary
 from fraudsieve.messages import Message, Option
@@ -79,17 +80,10 @@ def _blocks(summary: Summary) -> list[Message]:
 def _goal(summary: Summary) -> str:
     policy = summary.policy
     text = f"Goal: {policy.goal}."
-    has_block_precision = policy.block_threshold is not None and not policy.has_block_score
-    asks_for_promise = policy.promised is not None or has_block_precision
     if policy.promised is False and summary.layout.unknown_blocks:
         text += (
             " This is an estimate and no promise, since blocked payments without a label were"
             " counted as frauds with the chance of their scores."
-        )
-    elif summary.refitted and asks_for_promise:
-        text += (
-            " This is an estimate, since the saved model was fitted again after it was measured."
-            " For a promise, give the goal to train."
         )
     elif policy.promised:
         text += " This is promised with 90% confidence, while fraud patterns stay as they are."
@@ -103,10 +97,11 @@ def _goal(summary: Summary) -> str:
 
 def assumptions(inspection: Inspection) -> list[Message]:
     """List what was assumed about the log, for want of being told."""
-    if inspection.label_delay_source != "assumed":
+    if inspection.label_delay_source != "assumed" or inspection.label_delay_days is None:
         return []
     remedy = Message("If they do not, pass ", Option("label_delay"), ".")
-    return [Message("Labels were assumed to take 7 days to arrive. ", remedy)]
+    delay = spell(inspection.label_delay_days * DAY)
+    return [Message(f"Labels were assumed to take {delay} to arrive. ", remedy)]
 
 
 def certainty(metrics: Metrics) -> str:
@@ -119,6 +114,19 @@ def certainty(metrics: Metrics) -> str:
 
 def promotion(comparison: ModelComparison) -> str:
     """Say whether to promote the new model, and how it stands against the old one."""
+    text = _standing(comparison)
+    if part := comparison.part:
+        text += (
+            f" That is on the {part.payments:,} payments from {part.start} on, which the old model"
+            " never saw, with this recipe fitted before them. The saved model has learnt from them"
+            " too."
+        )
+    if comparison.is_early:
+        text += " Some of their disputes are still to come, so both models' figures are low."
+    return text
+
+
+def _standing(comparison: ModelComparison) -> str:
     advice = "Promote this model" if comparison.promote else "Keep the old model"
     low, high = comparison.gain_interval
     if low > 0:

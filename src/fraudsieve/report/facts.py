@@ -109,6 +109,11 @@ def _decision_rule(policy: Policy) -> str:
 
 
 def _saved_model(summary: Summary) -> str:
-    if summary.refitted:
-        return "fitted again on all parts; the figures are from before that"
-    return "the one that was measured"
+    if not summary.refitted:
+        return "the one that was measured"
+    rows = "all parts"
+    if summary.saved and summary.saved.end:
+        rows = f"all payments up to {summary.saved.end}"
+    if summary.young_payments:
+        rows += f", allowing for the disputes that the last {summary.young_payments:,} still await"
+    return f"fitted again on {rows}; the figures are from before that"

@@ -21,6 +21,7 @@ from fraudsieve.report import (
     leaderboard,
     reproduction,
     slider,
+    stretches,
 )
 
 _LOADER = jinja2.PackageLoader("fraudsieve.report", "templates")
@@ -47,6 +48,7 @@ _TEMPLATES.globals.update(
     leaderboard=leaderboard,
     reproduction=reproduction,
     slider=slider,
+    stretches=stretches,
 )
 
 

@@ -20,6 +20,7 @@ from fraudsieve.report import (
     formats,
     leaderboard,
     reproduction,
+    stretches,
 )
 from fraudsieve.report.text_layout import Section, bullets, joined, paragraph, table
 
@@ -47,6 +48,7 @@ def summary_text(summary: Summary, interface: Interface) -> str:
         sections.append(_rows(summary.layout))
         sections.append(_left_out(summary.layout, interface))
     sections.append(_parts(summary.parts))
+    sections.append(_walk(summary))
     sections.append(table("Model", facts.model(summary)))
     sections.append(_notes(summary.notes, interface))
     if summary.drift and summary.drift.found:
@@ -127,6 +129,13 @@ def _parts(parts: Sequence[Part]) -> Section:
         for part in parts
     ]
     return table("Payments", rows)
+
+
+def _walk(summary: Summary) -> Section:
+    rows = stretches.rows(summary)
+    if not rows:
+        return []
+    return table(stretches.TITLE, rows) + paragraph(stretches.EXPLANATION, "  ")
 
 
 def _shifts(result: Drift) -> Section:

@@ -93,7 +93,7 @@ class Schema(msgspec.Struct, kw_only=True):
     """Where the log has a row for each line item, the id that an order's rows share."""
     money: Money | None = None
     joins: list[Join] = []
-    delay: int = 7 * DAY
+    delay: int = 30 * DAY
     delay_source: Literal["given", "estimated", "assumed"] = "assumed"
     dated_chargebacks: bool = False
     """Whether labels came in a file of their own that said when."""
