@@ -12,10 +12,14 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from random_rules import few_examples, rule_files
 
 import fraudsieve
 from fraudsieve.cluster import cluster as client
 from fraudsieve.cluster import drafts, remote_files, workers
+from fraudsieve.decisions.rules.rule_file import parse_rule_file
 
 
 class Processes:
@@ -109,6 +113,23 @@ def test_the_results_are_one_machines(dask, command, line):
     assert command(*line.split(), "-o", "there.parquet", "--cluster", dask.address)[0] == 0
     assert pl.read_parquet("there.parquet").equals(pl.read_parquet("here.parquet"))
     assert not list(Path().glob(".there*"))
+
+
+@few_examples(3)
+@given(st.data())
+def test_random_rules_decide_as_on_one_machine(dask, detector, past, later, tmp_path_factory, data):
+    folder = tmp_path_factory.mktemp("rules")
+    past.write_parquet(folder / "past.parquet")
+    later[:400].reverse().write_parquet(folder / "later.parquet")
+    options = {
+        "history": folder / "past.parquet",
+        "rules": parse_rule_file(data.draw(rule_files(later[:400]))),
+    }
+    here = detector.score(folder / "later.parquet", **options)
+    with fraudsieve.Cluster(dask.address) as cluster:
+        cluster.score(detector, folder / "later.parquet", folder / "there.parquet", **options)
+    assert pl.read_parquet(folder / "there.parquet").equals(here)
+    assert here["rule"].n_unique() > 5
 
 
 @pytest.mark.usefixtures("files")

@@ -74,10 +74,12 @@ def start(detector, past, tmp_path):
     past.write_parquet(tmp_path / "past.parquet")
     servers = []
 
-    def started(**options):
+    def started(*arguments, **options):
         history = [] if servers else ["--history", tmp_path / "past.parquet"]
         servers.append(
-            Server(tmp_path / "model", "--state", tmp_path / "state", *history, **options)
+            Server(
+                tmp_path / "model", "--state", tmp_path / "state", *history, *arguments, **options
+            )
         )
         return servers[-1]
 

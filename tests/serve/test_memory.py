@@ -50,7 +50,7 @@ def test_two_memories_on_one_log_answer_as_one(running, new, expected):
     first = running._decider
     store = running._store.another_connection()
     with store.reading():
-        memory = Memory(store, first.model.pipeline.plan, first.state_schema, 0)
+        memory = Memory(store, first.model.pipeline.plan, first.state_schema, 0, first.memory.lists)
     second = Decider(first.model, first.state_schema, first.reader, memory)
     answers = []
     for place, payment in enumerate(new.to_dicts()):

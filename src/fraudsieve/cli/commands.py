@@ -229,11 +229,12 @@ def serve(
     *,
     state: Path,
     past: HistoryOptions | None = None,
+    rules: RuleFileOption = None,
     let_through: LetThroughShare = None,
     host: str = "127.0.0.1",
     port: int = 8000,
 ) -> None:
-    """Decide on payments over HTTP, and remember them. On SIGHUP, load MODEL again.
+    """Decide on payments over HTTP, and remember them. On SIGHUP, load MODEL and the rules again.
 
     Parameters
     ----------
@@ -246,7 +247,8 @@ def serve(
     """
     from fraudsieve.serve import process
 
-    process.serve(model, state, host=host, port=port, let_through=let_through, **settings_of(past))
+    options = settings_of(past) | {"rules": rules, "let_through": let_through}
+    process.serve(model, state, host=host, port=port, **options)
 
 
 @app.command(sort_key=7)

@@ -53,7 +53,12 @@ class Model:
     @property
     def rule_sources(self) -> list[str]:
         """The log's columns that rules read beside those of the schema."""
-        return self.pipeline.rules.source_columns if self.pipeline.rules else []
+        return list(self.pipeline.rules.sources) if self.pipeline.rules else []
+
+    @property
+    def rule_entity_columns(self) -> tuple[str, ...]:
+        """The schema's columns that are there only for the features of rules."""
+        return self.pipeline.rules.entity_columns if self.pipeline.rules else ()
 
     def with_rules(self, rules: RuleSource | None) -> "Model":
         """Make the model that decides by these rules first, and reads all that they need."""

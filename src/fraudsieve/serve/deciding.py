@@ -3,11 +3,12 @@
 import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
-from fraudsieve.decisions.decisions import ACTION_NAMES, Action, Decisions
+from fraudsieve.decisions.decisions import ACTION_NAMES, NO_RULE, Action, Decisions
+from fraudsieve.decisions.rules.rule_set import RuleSet
 from fraudsieve.detector.model import Model
 from fraudsieve.features.history.live import Entries, LiveBatch
 from fraudsieve.io.times import show
@@ -33,6 +34,8 @@ class Answer(TypedDict):
     decision: str
     reasons: str | None
     model: str
+    rule: NotRequired[str | None]
+    rules_version: NotRequired[str]
 
 
 Reply = Answer | list[Answer] | RequestError
@@ -41,13 +44,17 @@ Reply = Answer | list[Answer] | RequestError
 
 def as_answer(payment_id: Any, decision: Decision) -> Answer:
     """Write a decision for the client that knows its payment by this id."""
-    return {
+    answer: Answer = {
         "id": payment_id,
         "score": decision.score,
         "decision": ACTION_NAMES[decision.action],
         "reasons": decision.reasons_text,
         "model": decision.model,
     }
+    if decision.rules_version:
+        answer["rule"] = decision.rule
+        answer["rules_version"] = decision.rules_version
+    return answer
 
 
 def _chances_in_draws(decisions: Decisions) -> dict[int, float]:
@@ -57,6 +64,14 @@ def _chances_in_draws(decisions: Decisions) -> dict[int, float]:
     return {
         place: chance for place, chance in enumerate(decisions.chance.tolist()) if 0 < chance < 1
     }
+
+
+def _rule_names(decisions: Decisions, rules: RuleSet | None) -> dict[int, str]:
+    """Name the rule of each payment that one decided, by its position in the batch."""
+    if rules is None or decisions.rule is None:
+        return {}
+    numbered = enumerate(decisions.rule.tolist())
+    return {place: rules.rules[rule].name for place, rule in numbered if rule != NO_RULE}
 
 
 class Decider:
@@ -70,6 +85,11 @@ class Decider:
         self.reader = reader
         self.memory = memory
         self._has_decided = False
+        rules = model.pipeline.rules
+        self._columns = state_schema.schema.columns | {
+            name: rule_column.column
+            for name, rule_column in (rules.columns if rules else {}).items()
+        }
         self._warm_up()
 
     def reply_to(self, store: Store, requests: Sequence[Any]) -> list[Reply]:
@@ -129,19 +149,21 @@ class Decider:
 
     def _run_pipeline(self, entries: Entries, values: Sequence[dict[str, Any]]) -> Decisions:
         schema = self.state_schema.schema
-        columns = {name: [payment[name] for payment in values] for name in schema.columns}
+        columns = {name: [payment[name] for payment in values] for name in self._columns}
         batch = LiveBatch(entries.arrivals.time, columns, schema)
         return self.model.pipeline.decide(batch, self.memory.history.past_of(entries))
 
     def _as_events(self, decisions: Decisions, payments: Sequence[Payment]) -> list[Decision]:
         pipeline = self.model.pipeline
-        sentences = pipeline.sentences(decisions.reasons)
+        sentences = pipeline.reasons_texts(decisions)
         reasons: dict[int, list[Reason]] = {}
         columns = (array.tolist() for array in decisions.reasons)
         for place, feature, value, weight in zip(*columns, strict=True):
-            reason = Reason(pipeline.plan.names[feature], value, weight)
+            reason = Reason(pipeline.full_plan.names[feature], value, weight)
             reasons.setdefault(place, []).append(reason)
         chances = _chances_in_draws(decisions)
+        rule_names = _rule_names(decisions, pipeline.rules)
+        rules_version = pipeline.rules.version if pipeline.rules else None
         rows = zip(payments, decisions.score.tolist(), decisions.action.tolist(), strict=True)
         return [
             Decision(
@@ -152,6 +174,8 @@ class Decider:
                 reasons_text=sentences.get(place),
                 reasons=tuple(reasons.get(place, ())),
                 chance=chances.get(place),
+                rules_version=rules_version,
+                rule=rule_names.get(place),
             )
             for place, (payment, score, action) in enumerate(rows)
         ]
@@ -181,7 +205,7 @@ class Decider:
         """Compile every kernel now, on a made-up fraud and a later payment."""
         history = self.memory.history
         schema = self.state_schema.schema
-        columns = schema.columns
+        columns = self._columns
         values = {name: 1.0 if form.kind == "number" else None for name, form in columns.items()}
         times = self.memory.clock.usual() + np.arange(2)
         entities = {name: ["\0", "\0"] for name in history.entity_columns}
@@ -193,4 +217,4 @@ class Decider:
         self._run_pipeline(entries, [values, values])
         history.remove(entries)
         pipeline = self.model.pipeline
-        pipeline.explain(np.ones((2, pipeline.plan.width), np.float32), np.arange(2))
+        pipeline.explain(np.ones((2, pipeline.full_plan.width), np.float32), np.arange(2))

@@ -12,7 +12,7 @@ from fraudsieve.durations import NEVER
 from fraudsieve.errors import InputError
 from fraudsieve.features.history.coverage import OR_COLD_START, Coverage
 from fraudsieve.io.times import show
-from fraudsieve.messages import Option
+from fraudsieve.messages import Message, Option
 from fraudsieve.payments.joins import Lookup
 from fraudsieve.payments.tokens import Key
 from fraudsieve.payments.typed_frame import TIME
@@ -35,7 +35,7 @@ def check_clients(
     Before any client has sent a payment, the history stands in for them.
     """
     keys = {column: lookup.join.column for lookup in lookups for column in lookup.columns}
-    sent = dict.fromkeys(keys.get(name, name) for name in state_schema.schema.required_in(()))
+    sent = dict.fromkeys(keys.get(name, name) for name in state_schema.of_model.required_in(()))
     names = [name for name in sent if name not in serving.required]
     if not names:
         return
@@ -57,14 +57,14 @@ def check_clients(
 
 
 def check_tables(
-    state_schema: StateSchema, lookups: Sequence[Lookup], serving: Sequence[Lookup]
+    needed: Sequence[str], lookups: Sequence[Lookup], serving: Sequence[Lookup]
 ) -> None:
     """Refuse tables that have lost a needed column, which the `serving` ones give to requests."""
     lost = {name for lookup in serving for name in lookup.columns}
     lost -= {name for lookup in lookups for name in lookup.columns}
-    for name in state_schema.required:
+    for name in needed:
         if name in lost:
-            cause = f"The model needs the column {name!r}, which is no longer in "
+            cause = f"The model or a rule needs the column {name!r}, which is no longer in "
             raise InputError(cause, Option("join"), ".")
 
 
@@ -85,9 +85,21 @@ def check_look_back(store: Store, model: Model, state_schema: StateSchema, now: 
         _check_coverage(store, coverage, state_schema.schema.delay, now)
 
 
+def warn_of_rule_entities(store: Store, model: Model, state_schema: StateSchema, now: int) -> None:
+    """Log each column that rules count by, and that the state lacks within their windows."""
+    groups = model.pipeline.full_plan.groups
+    for name in state_schema.for_rules:
+        delay = state_schema.schema.delay
+        look_back = max(group.look_back(delay) for group in groups if name in group.entity)
+        if store.lacking([name], now - look_back, NEVER):
+            remedy = Message("To count them, restart with them in ", Option("history"), ".")
+            cause = f"Some stored payments lack {name!r}, so the rules' features of it miss those."
+            logger.warning("%s %s", cause, remedy)
+
+
 def warn_of_spellings(state_schema: StateSchema) -> None:
     """Log the ids whose spellings the model takes for one, while the state keeps them apart."""
-    for name in state_schema.remembered:
+    for name in (*state_schema.remembered, *state_schema.for_rules):
         column = state_schema.schema.columns[name]
         stored_format = state_schema.forms[name].format
         if column.kind == "identifier" and column.format not in (None, stored_format):
@@ -103,16 +115,18 @@ def accepted(state_schema: StateSchema, model: Model) -> StateSchema:
     return msgspec.structs.replace(
         state_schema,
         look_back=max(state_schema.look_back, model.look_back),
-        uses_labels=state_schema.uses_labels or model.pipeline.plan.uses_labels,
+        uses_labels=state_schema.uses_labels or model.pipeline.full_plan.uses_labels,
     )
 
 
 def record_deployment(
     store: Store, model: Model, state_schema: StateSchema, key: Key, clock: StreamClock
 ) -> None:
-    """Append that this model serves, unless the log says so already."""
+    """Append that this model serves with its rules, unless the log says so already."""
     earlier = latest_deployment(store)
-    if earlier and earlier.model == model.pipeline.name and earlier.state_schema == state_schema:
+    rules_version = model.pipeline.rules.version if model.pipeline.rules else None
+    serving = (model.pipeline.name, rules_version, state_schema)
+    if earlier and (earlier.model, earlier.rules_version, earlier.state_schema) == serving:
         return
     deployment = Deployment(
         model=model.pipeline.name,
@@ -121,6 +135,7 @@ def record_deployment(
         key_fingerprint=key.fingerprint,
         deployed_at=wall_clock(),
         stream_time=clock.usual(),
+        rules_version=rules_version,
     )
     store.append([deployment])
 

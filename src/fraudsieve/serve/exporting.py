@@ -22,6 +22,8 @@ from fraudsieve.schema.exports import (
     LABELLED_ENTITY_COLUMN,
     MODEL_COLUMN,
     OF_EXPORT,
+    OWN_PREFIX,
+    RULE_COLUMNS,
     SOURCE_COLUMN,
     STATE_COLUMN,
     as_exported,
@@ -37,6 +39,7 @@ from fraudsieve.store.state_schema import StateSchema
 _STATUS = "outcome_status"  # where the model's log had no status
 _FAILED = "failed"
 _SUCCEEDED = "succeeded"
+_RULE, _RULES_VERSION = [OWN_PREFIX + name for name in RULE_COLUMNS]
 _DECISION_TYPES = {
     SEQUENCE: pl.Int64,
     OF_EXPORT.score: pl.Float64,
@@ -44,6 +47,8 @@ _DECISION_TYPES = {
     CHANCE_COLUMN: pl.Float64,
     OF_EXPORT.reasons: pl.String,
     MODEL_COLUMN: pl.String,
+    _RULE: pl.String,
+    _RULES_VERSION: pl.String,
 }
 
 
@@ -75,6 +80,8 @@ def export(state: str | os.PathLike[str]) -> pl.DataFrame:
         log = pl.concat(_as_log(store, frame, state_schema, settled) for frame in frames)
     if state_schema.schema.status is None and not (log[_STATUS] == _FAILED).any():
         log = log.drop(_STATUS)
+    if log[_RULES_VERSION].count() == 0:
+        log = log.drop(_RULE, _RULES_VERSION)
     if entity := state_schema.schema.labelled_entity:
         log = log.with_columns(pl.lit(entity).alias(LABELLED_ENTITY_COLUMN))
     return log.with_columns(pl.lit(str(Path(state).resolve())).alias(STATE_COLUMN))
@@ -143,6 +150,8 @@ def _decision_columns(store: Store, sequences: Ints) -> pl.DataFrame:
         [_chance_of_going_through(decision) for decision in decisions],
         [decision.reasons_text for decision in decisions],
         [decision.model for decision in decisions],
+        [decision.rule for decision in decisions],
+        [decision.rules_version for decision in decisions],
     ]
     decided = pl.DataFrame(columns, _DECISION_TYPES, orient="col")
     payments = pl.DataFrame({SEQUENCE: sequences})

@@ -22,10 +22,15 @@ _MISSING = "is missing. For a blank, send null."
 
 
 class FieldCompleter:
-    """Gives a payment the columns that a file's reader would add. A field that was sent stays."""
+    """Gives a payment the columns that a file's reader would add. A field that was sent stays.
 
-    def __init__(self, state_schema: StateSchema, lookups: Sequence[Lookup]) -> None:
-        self._schema = state_schema.schema
+    The `optional` fields are those that rules read. They too may stand in nested objects.
+    """
+
+    def __init__(
+        self, state_schema: StateSchema, lookups: Sequence[Lookup], optional: Sequence[str] = ()
+    ) -> None:
+        self._schema = state_schema.of_model
         self._lookups = lookups
         for lookup in lookups:
             lookup.row_for(None, None)  # indexes the table, so that no request waits for that
@@ -33,7 +38,7 @@ class FieldCompleter:
         self._required = frozenset(state_schema.required)
         self._parents = {
             name[:place]
-            for name in (*self._required, *(lookup.join.column for lookup in lookups))
+            for name in (*self._required, *optional, *(lookup.join.column for lookup in lookups))
             for place, letter in enumerate(name)
             if letter == "."
         }
@@ -42,10 +47,12 @@ class FieldCompleter:
             for name, form in state_schema.stored.items()
             if form.derivation
         }
+        may_be_nested = any("." in name for name in optional)
+        self._is_all_sent = not (self._derivations or self._lookups or may_be_nested)
 
     def complete(self, sent: Fields) -> tuple[Fields, set[str]]:
         """Add the fields, and name those that the service worked out. Refuse a missing one."""
-        if self._needed <= sent.keys() and not (self._derivations or self._lookups):
+        if self._is_all_sent and self._needed <= sent.keys():
             return sent, set()
         flat = self._flattened(sent)
         fields = self._looked_up(flat) | flat

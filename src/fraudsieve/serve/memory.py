@@ -1,4 +1,4 @@
-"""What a process holds of the log for one model: the look-back, and the stream's clock.
+"""What a process holds of the log for one model: the look-back, list edits and the clock.
 
 It is a function of the log up to `position`. A restart and a swap load it, and every batch first
 follows the log to its head.
@@ -17,8 +17,9 @@ from fraudsieve.features.plan import Plan
 from fraudsieve.payments import labels
 from fraudsieve.payments.typed_frame import TIME
 from fraudsieve.schema import values
+from fraudsieve.serve.list_edits import LiveLists
 from fraudsieve.serve.stream_clock import LATENESS, StreamClock
-from fraudsieve.store.events import HistoryImport, Label, Outcome, Payment, Supplement
+from fraudsieve.store.events import HistoryImport, Label, ListEdit, Outcome, Payment, Supplement
 from fraudsieve.store.interface import SEQUENCE, Store
 from fraudsieve.store.queries import have_failed, verdicts_on
 from fraudsieve.store.state_schema import StateSchema
@@ -32,7 +33,9 @@ _EVENTS_TO_SETTLE = 10_000
 class Memory:
     """Loads a plan's look-back from the store. `start` is the time of a stream without payments."""
 
-    def __init__(self, store: Store, plan: Plan, state_schema: StateSchema, start: int) -> None:
+    def __init__(
+        self, store: Store, plan: Plan, state_schema: StateSchema, start: int, lists: LiveLists
+    ) -> None:
         schema = state_schema.schema
         self._plan = plan
         self._schema = schema
@@ -47,6 +50,8 @@ class Memory:
         self.history = LiveHistory(plan, schema, self._keep_from)
         self._loaded_from = -NEVER
         self._load(store)
+        self.lists = lists
+        lists.apply(store.every(ListEdit))
 
     @property
     def earliest(self) -> int:
@@ -59,6 +64,7 @@ class Memory:
         if head == self.position:
             return
         events = store.events_after(self.position).values()
+        self.lists.apply(event for event in events if isinstance(event, ListEdit))
         if any(isinstance(event, HistoryImport | Supplement) for event in events):
             self.clock = StreamClock(store, self._start)
             self._load(store)

@@ -1,7 +1,7 @@
 """What the service counts, for Prometheus."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import prometheus_client as prometheus
@@ -21,8 +21,13 @@ class ServiceMetrics:
         prometheus.ProcessCollector(registry=self._registry)
         shared: dict[str, Any] = {"namespace": "fraudsieve", "registry": self._registry}
         self.labels = prometheus.Counter("labels", "Labels taken.", **shared)
-        self.swaps = prometheus.Counter("swaps", "Changes of model.", ["outcome"], **shared)
+        self.swaps = prometheus.Counter(
+            "swaps", "Reloads of the model and rules.", ["outcome"], **shared
+        )
         self._answers = prometheus.Counter("decisions", "Answers.", ["decision", "model"], **shared)
+        self._by_rule = prometheus.Counter(
+            "rule_decisions", "Answers that a rule decided.", ["rule"], **shared
+        )
         self._requests = prometheus.Counter("requests", "Requests.", ["path", "status"], **shared)
         seconds = prometheus.Histogram(
             "request_seconds", "Time to answer.", ["path"], buckets=_SECONDS, **shared
@@ -36,10 +41,13 @@ class ServiceMetrics:
         counter.inc()
         self._seconds[path].observe(seconds)
 
-    def count_answers(self, answers: Iterable[Answer]) -> None:
+    def count_answers(self, answers: Sequence[Answer]) -> None:
         counts = Counter((answer["decision"], answer["model"]) for answer in answers)
         for labels, count in counts.items():
             self._answers.labels(*labels).inc(count)
+        for answer in answers:
+            if rule := answer.get("rule"):
+                self._by_rule.labels(rule).inc()
 
     def as_text(self) -> bytes:
         return prometheus.generate_latest(self._registry)

@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 
 def serve(model: Path, state: Path, *, host: str, port: int, **service_options: Any) -> None:
-    """Answer until SIGTERM or SIGINT. On SIGHUP, the model now in the folder takes over."""
+    """Answer until SIGTERM or SIGINT. On SIGHUP, the model and the rules are read again."""
     token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
     hung_up = threading.Event()
     if hasattr(signal, "SIGHUP"):
@@ -55,7 +55,7 @@ def serve(model: Path, state: Path, *, host: str, port: int, **service_options: 
         gc.set_threshold(20_000)
         listener.listen(config.backlog)
         shown = f"[{host}]" if ":" in host else host
-        logger.info("Model %s is at http://%s:%d", service.model, shown, listener.getsockname()[1])
+        logger.info("%s is at http://%s:%d", _serving(service), shown, listener.getsockname()[1])
         uvicorn.Server(config).run([listener])
 
 
@@ -88,7 +88,12 @@ def _swap_on_hangup(hung_up: threading.Event, web: Web, model: Path) -> None:
             web.service.swap(model)
         except Exception as error:  # whatever it is, the service must go on
             web.metrics.swaps.labels("refused").inc()
-            logger.error("Model %s stays: %s", web.service.model, error)
+            logger.error("%s stays: %s", _serving(web.service), error)
         else:
             web.metrics.swaps.labels("done").inc()
-            logger.info("Model %s has taken over", web.service.model)
+            logger.info("%s has taken over", _serving(web.service))
+
+
+def _serving(service: Service) -> str:
+    with_rules = f" with rules {service.rules_version}" if service.rules_version else ""
+    return f"Model {service.model}{with_rules}"

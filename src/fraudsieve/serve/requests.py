@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from fraudsieve.decisions.rules.rule_set import RuleSet
 from fraudsieve.errors import InputError
 from fraudsieve.io.times import TimeColumn, label_known_at
 from fraudsieve.payments import privacy
@@ -27,6 +28,7 @@ from fraudsieve.serve.fields import (
     parsers_for,
 )
 from fraudsieve.serve.refusals import RequestError, as_items, in_field, in_item
+from fraudsieve.serve.rule_fields import RuleFieldReader
 from fraudsieve.store.events import Cells
 from fraudsieve.store.state_schema import StateSchema
 
@@ -46,7 +48,7 @@ class PostedPayment(NamedTuple):
     """None for a model without a time."""
     cells: Cells
     values: dict[str, Any]
-    """The columns as the model reads them."""
+    """The columns as the model and the rules read them."""
     worked_out: set[str]
     """The columns that were not sent, but looked up or derived."""
 
@@ -64,14 +66,22 @@ class PostedLabel(NamedTuple):
 class RequestReader:
     """Reads requests for one model on one state. It raises `RequestError`."""
 
-    def __init__(self, state_schema: StateSchema, key: Key, lookups: Sequence[Lookup]) -> None:
+    def __init__(
+        self,
+        state_schema: StateSchema,
+        key: Key,
+        lookups: Sequence[Lookup],
+        rules: RuleSet | None = None,
+    ) -> None:
         schema = state_schema.schema
         forms = state_schema.stored
         self._schema = schema
         self._key = key
         self._id_field = state_schema.id
         self._has_warned_of_currency = False
-        self._completer = FieldCompleter(state_schema, lookups)
+        optional = [*rules.sources, *state_schema.for_rules] if rules else []
+        self._completer = FieldCompleter(state_schema, lookups, optional)
+        self._rule_fields = RuleFieldReader(rules, state_schema) if rules else None
         self._parsers = parsers_for(forms)
         self._stored_forms = {
             name: privacy.stored_form(form.kind, key) for name, form in forms.items()
@@ -115,6 +125,8 @@ class RequestReader:
 
         cells = self._in_stored_form(parsed)
         model_values = parsed | parsed_fields(fields, self._model_parsers)
+        if self._rule_fields:
+            model_values |= self._rule_fields.read(fields, parsed)
         if self._schema.money:
             self._warn_of_currency(self._schema.money, model_values)
         return PostedPayment(payment_id, time, cells, model_values, worked_out)

@@ -2,14 +2,15 @@
 
 import logging
 import threading
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from fraudsieve.decisions.let_through import check_share
+from fraudsieve.decisions.rules.rule_file import RuleSource
 from fraudsieve.detector.detector import Detector, Folder, as_detector
 from fraudsieve.detector.model import Model
 from fraudsieve.errors import InputError
@@ -18,10 +19,12 @@ from fraudsieve.io.read import Data, with_sheet
 from fraudsieve.messages import Option
 from fraudsieve.payments.joins import Lookup, lookups_for
 from fraudsieve.payments.side_tables import JoinData
+from fraudsieve.schema.schema import Column
 from fraudsieve.serve import deploying
 from fraudsieve.serve.backfill import backfill, read_history
 from fraudsieve.serve.deciding import Answer, Decider, Reply, as_answer
 from fraudsieve.serve.labelling import append_labels
+from fraudsieve.serve.list_edits import ListLookup, LiveLists
 from fraudsieve.serve.memory import Memory
 from fraudsieve.serve.refusals import RequestError, unavailable, unknown_payment
 from fraudsieve.serve.requests import RequestReader
@@ -57,6 +60,9 @@ class Service:
         The sheet of a history in a workbook.
     cold_start
         Go on although the state does not cover the model's look-back.
+    rules
+        A rule file. The first rule that is true of a payment decides it. The file and its lists are
+        read again at each swap.
     let_through
         The share of would-be blocks to allow at random, so that their labels speak for the rest.
         The export has each payment's chance of going through.
@@ -88,16 +94,19 @@ class Service:
         join: JoinData | None = None,
         sheet: str | None = None,
         cold_start: bool = False,
+        rules: RuleSource | None = None,
         let_through: float | None = None,
     ) -> None:
         forks.check_not_broken_by_fork()
         detector = as_detector(model)
-        fitted = detector.fitted_model()
+        self._without_rules = detector.fitted_model()
+        fitted = self._without_rules.with_rules(rules)
         if labels is not None and history is None:
             remedy = ". Post later labels to the service."
             raise InputError(Option("labels"), " goes with ", Option("history"), remedy)
         check_share(let_through)
         self._let_through = let_through
+        self._rules = rules
         self._join = join
         self._cold_start = cold_start
         self._start = int(detector.record_.fitted_rows.period.max(initial=0))
@@ -107,9 +116,10 @@ class Service:
         with folder.starting(Path(state)) as store:
             earlier = latest_deployment(store)
             self._key = folder.key_of(Path(state), earlier.key_fingerprint if earlier else None)
-            state_schema = StateSchema.of(fitted.schema, earlier.state_schema if earlier else None)
+            serving = earlier.state_schema if earlier else None
+            state_schema = StateSchema.of(fitted.schema, serving, fitted.rule_entity_columns)
             schema = state_schema.schema
-            lookups = lookups_for(schema, join, state_schema.stored_with_sources)
+            lookups = self._read_tables(fitted, state_schema)
             if history is not None:
                 logger.info("Reading the history")
                 tables = read_history(with_sheet(history, sheet), fitted, schema, lookups)
@@ -124,6 +134,18 @@ class Service:
     def model(self) -> str:
         """The name of the model that decides now."""
         return self._decider.model.pipeline.name
+
+    @property
+    def rules_version(self) -> str | None:
+        """The version of the rules that decide now, if there are any."""
+        rules = self._decider.model.pipeline.rules
+        return rules.version if rules else None
+
+    @property
+    def rule_columns(self) -> dict[str, Column]:
+        """The fields that rules read besides the model's, and how. A payment may lack them."""
+        rules = self._decider.model.pipeline.rules
+        return rules.sources if rules else {}
 
     @property
     def state_schema(self) -> StateSchema:
@@ -141,7 +163,8 @@ class Service:
         Returns
         -------
         dict or list of dict
-            The `id`, `score`, `decision`, `reasons` and `model` of each payment.
+            The `id`, `score`, `decision`, `reasons` and `model` of each payment. Where there are
+            rules, it has `rule` and `rules_version` too.
         """
         (reply,) = self.score_together([payments])
         if isinstance(reply, RequestError):
@@ -172,14 +195,62 @@ class Service:
         with self._lock:
             decider = self._decider
             posted = decider.reader.labels(labels)
-            try:
-                with self._store.writing():
-                    decider.memory.follow(self._store)
-                    schema = decider.state_schema.schema
-                    append_labels(self._store, decider.memory.clock, schema, labels, posted)
-            except StoreError as error:
-                raise unavailable(error) from None
+            with self._at_head(self._store.writing()) as memory:
+                schema = decider.state_schema.schema
+                append_labels(self._store, memory.clock, schema, labels, posted)
         return len(posted)
+
+    def edit_list(
+        self, name: str, *, add: Sequence[Any] = (), remove: Sequence[Any] = ()
+    ) -> dict[str, int]:
+        """Put values on a list, or take them off. Edits outlast restarts and reloads.
+
+        Parameters
+        ----------
+        name
+            A list that some rule uses.
+        add, remove
+            Up to 1,000 values each. In place of a value, a dict may give the `value` with its
+            `start`, `expiry` and `note`.
+
+        Returns
+        -------
+        dict
+            What `count_list` gives afterwards.
+        """
+        with self._lock, self._at_head(self._store.writing()) as memory:
+            self._store.append(memory.lists.as_events(name, add, remove))
+        return self.count_list(name)
+
+    def count_list(self, name: str) -> dict[str, int]:
+        """Count the values that a list has `in_file`, and that edits have `added` and `removed`.
+
+        Parameters
+        ----------
+        name
+            A list that some rule uses.
+        """
+        with self._lock, self._at_head(self._store.reading()) as memory:
+            return memory.lists.counts(name)
+
+    def look_up(self, name: str, values: Sequence[Any]) -> list[ListLookup]:
+        """Tell whether values are on a list.
+
+        Parameters
+        ----------
+        name
+            A list that some rule uses.
+        values
+            Up to 1,000.
+
+        Returns
+        -------
+        list of dict
+            For each value, whether it is `listed` at the newest payment's time, the start and
+            expiry of the `entries` that hold it, and the `note` of its last edit.
+        """
+        with self._lock, self._at_head(self._store.reading()) as memory:
+            return memory.lists.look_up(name, values, memory.clock.newest(self._store))
 
     def decision(self, id: Any) -> Answer:
         """Look up the answer that a payment got.
@@ -209,24 +280,23 @@ class Service:
         ----------
         model
             A fitted detector, or its folder. It is refused if clients do not send a column that it
-            needs, if a joined table has lost one, or if the state lacks some of its look-back.
+            needs, if a joined table has lost one, if the state lacks some of its look-back, or if
+            the rule file does not fit it.
         """
         fitted = as_detector(model).fitted_model()
         with self._swap_lock:
-            serving = self.state_schema
-            state_schema = StateSchema.of(fitted.schema, serving)
-            lookups = lookups_for(state_schema.schema, self._join, state_schema.stored_with_sources)
-            deploying.check_tables(state_schema, lookups, self._lookups)
-            with closing(self._store.another_connection()) as reader, reader.reading():
-                deploying.check_clients(reader, state_schema, serving, lookups)
-                decider = self._prepare(reader, fitted, state_schema, lookups)
-            with self._lock:
-                with self._store.writing():
-                    deploying.check_clients(self._store, state_schema, serving, lookups)
-                    decider.memory.follow(self._store)
-                    self._record(self._store, decider)
-                self._decider = decider
-                self._lookups = lookups
+            self._deploy(fitted, self._rules)
+
+    def reload_rules(self, rules: RuleSource | None = None) -> None:
+        """Read the rules and their lists again. If they are refused, the old ones stay in force.
+
+        Parameters
+        ----------
+        rules
+            Another rule file, to take the place of the one so far.
+        """
+        with self._swap_lock:
+            self._deploy(self._without_rules, rules or self._rules)
 
     def close(self) -> None:
         """Let go of the state, so that another service can open it."""
@@ -239,18 +309,57 @@ class Service:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @contextmanager
+    def _at_head(self, transaction: AbstractContextManager[None]) -> Iterator[Memory]:
+        """Follow the log within a transaction. The caller holds the lock."""
+        try:
+            with transaction:
+                self._decider.memory.follow(self._store)
+                yield self._decider.memory
+        except StoreError as error:
+            raise unavailable(error) from None
+
+    def _deploy(self, without_rules: Model, rules: RuleSource | None) -> None:
+        """Let a model and its rules take over together. The caller holds the lock for swaps."""
+        model = without_rules.with_rules(rules)
+        serving = self.state_schema
+        state_schema = StateSchema.of(model.schema, serving, model.rule_entity_columns)
+        lookups = self._read_tables(model, state_schema)
+        needed = [*state_schema.required, *state_schema.for_rules, *model.rule_sources]
+        deploying.check_tables(needed, lookups, self._lookups)
+        with closing(self._store.another_connection()) as reader, reader.reading():
+            deploying.check_clients(reader, state_schema, serving, lookups)
+            decider = self._prepare(reader, model, state_schema, lookups)
+        with self._lock:
+            with self._store.writing():
+                deploying.check_clients(self._store, state_schema, serving, lookups)
+                decider.memory.follow(self._store)
+                self._record(self._store, decider)
+            self._decider = decider
+            self._lookups = lookups
+        self._without_rules = without_rules
+        self._rules = rules
+
+    def _read_tables(self, model: Model, state_schema: StateSchema) -> list[Lookup]:
+        wanted = [*state_schema.stored_with_sources, *model.rule_sources]
+        return lookups_for(state_schema.schema, self._join, wanted)
+
     def _prepare(
         self, store: Store, model: Model, state_schema: StateSchema, lookups: list[Lookup]
     ) -> Decider:
         """Check that the state will do for a model, and load its memory."""
+        now = StreamClock(store, self._start).newest(store)
         if not self._cold_start:
-            now = StreamClock(store, self._start).newest(store)
             deploying.check_look_back(store, model, state_schema, now)
+        deploying.warn_of_rule_entities(store, model, state_schema, now)
         deploying.warn_of_spellings(state_schema)
         state_schema = deploying.accepted(state_schema, model)
         model = model.letting_through(self._let_through, self._key)
-        memory = Memory(store, model.pipeline.plan, state_schema, self._start)
-        return Decider(model, state_schema, RequestReader(state_schema, self._key, lookups), memory)
+        rules = model.pipeline.rules
+        lists = LiveLists(rules.lists if rules else {}, self._key)
+        memory = Memory(store, model.pipeline.full_plan, state_schema, self._start, lists)
+        reader = RequestReader(state_schema, self._key, lookups, rules)
+        return Decider(model, state_schema, reader, memory)
 
     def _record(self, store: Store, decider: Decider) -> None:
         clock = decider.memory.clock

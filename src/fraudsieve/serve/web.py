@@ -1,6 +1,6 @@
 """The HTTP endpoints.
 
-This is a bare ASGI application: six fixed paths need no framework, which would cost a tenth of
+This is a bare ASGI application: a few paths need no framework, which would cost a tenth of
 the throughput.
 """
 
@@ -9,7 +9,7 @@ import json
 import os
 import time
 from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -24,6 +24,9 @@ Send = Callable[[AsgiMessage], Awaitable[None]]
 Header = tuple[bytes, bytes]
 
 _DECISIONS = "/v1/decisions/"
+_LISTS = "/v1/lists/"
+_LOOKUP = "/lookup"
+_LIST_LOOKUPS = f"{_LISTS}{{name}}{_LOOKUP}"
 _HEALTH = "/healthz"
 _HEADERS_BY_STATUS = {
     401: [(b"www-authenticate", b"Bearer")],
@@ -32,10 +35,8 @@ _HEADERS_BY_STATUS = {
 }
 
 
-class _Endpoint(NamedTuple):
-    method: str
-    answer: Callable[[Any], Awaitable[Any]]
-    """Takes the body of a POST, or the path of a GET."""
+_Handler = Callable[[str, Any], Awaitable[Any]]
+"""Answers one method of an endpoint, given the path and the body of a POST."""
 
 
 class Web:
@@ -44,13 +45,15 @@ class Web:
     def __init__(self, service: Service, token: str | None) -> None:
         self.service = service
         self._token = token
-        self._endpoints = {
-            "/v1/score": _Endpoint("POST", self._score),
-            "/v1/labels": _Endpoint("POST", self._label),
-            _DECISIONS: _Endpoint("GET", self._decision),
-            _HEALTH: _Endpoint("GET", self._health),
-            "/metrics": _Endpoint("GET", self._metrics_text),
-            "/openapi.json": _Endpoint("GET", self._description),
+        self._endpoints: dict[str, dict[str, _Handler]] = {
+            "/v1/score": {"POST": self._score},
+            "/v1/labels": {"POST": self._label},
+            _DECISIONS: {"GET": self._decision},
+            _LISTS: {"GET": self._count_list, "POST": self._edit_list},
+            _LIST_LOOKUPS: {"POST": self._look_up},
+            _HEALTH: {"GET": self._health},
+            "/metrics": {"GET": self._metrics_text},
+            "/openapi.json": {"GET": self._description},
         }
         self.metrics = metrics.ServiceMetrics(self._endpoints)
         self._batcher = Batcher(service, self.metrics)
@@ -58,20 +61,21 @@ class Web:
     async def __call__(self, scope: AsgiMessage, receive: Receive, send: Send) -> None:
         start = time.perf_counter()
         path = scope["path"]
-        route = _DECISIONS if path.startswith(_DECISIONS) else path
+        method = scope["method"]
+        route = path if path in self._endpoints else _route_of(path)
         endpoint = self._endpoints.get(route)
         status = 200
         headers: list[Header] = []
         try:
             if endpoint is None:
                 raise RequestError("No such path. See /openapi.json.", 404)
-            if scope["method"] != endpoint.method:
-                headers.append((b"allow", endpoint.method.encode()))
-                raise RequestError(f"This path takes {endpoint.method}.", 405)
+            if method not in endpoint:
+                headers.append((b"allow", ", ".join(endpoint).encode()))
+                raise RequestError(f"This path takes {' or '.join(endpoint)}.", 405)
             if route != _HEALTH:
                 self._authorise(dict(scope["headers"]))
-            argument = await _json_body(receive) if endpoint.method == "POST" else path
-            answer = await endpoint.answer(argument)
+            posted = await _json_body(receive) if method == "POST" else None
+            answer = await endpoint[method](path, posted)
         except RequestError as error:
             answer = {"error": str(error)}
             status = error.status
@@ -86,26 +90,44 @@ class Web:
         if endpoint:
             self.metrics.count_request(route, status, time.perf_counter() - start)
 
-    def _score(self, body: Any) -> Awaitable[Any]:
+    def _score(self, _path: str, body: Any) -> Awaitable[Any]:
         return self._batcher.submit(body)
 
-    async def _label(self, body: Any) -> Any:
+    async def _label(self, _path: str, body: Any) -> Any:
         self._batcher.flush()  # payments that came first go first
         count = self.service.label(body)
         self.metrics.labels.inc(count)
         return {"labels": count}
 
-    async def _decision(self, path: str) -> Any:
+    async def _decision(self, path: str, _body: None) -> Any:
         return self.service.decision(path.removeprefix(_DECISIONS))
 
-    async def _health(self, _: str) -> Any:
-        return {"status": "ok", "model": self.service.model}
+    async def _count_list(self, path: str, _body: None) -> Any:
+        return self.service.count_list(path.removeprefix(_LISTS))
 
-    async def _metrics_text(self, _: str) -> Any:
+    async def _edit_list(self, path: str, body: Any) -> Any:
+        _check_fields(body, ("add", "remove"))
+        self._batcher.flush()  # payments that came first go first
+        return self.service.edit_list(path.removeprefix(_LISTS), **body)
+
+    async def _look_up(self, path: str, body: Any) -> Any:
+        _check_fields(body, ("values",))
+        return self.service.look_up(path.removeprefix(_LISTS).removesuffix(_LOOKUP), **body)
+
+    async def _health(self, _path: str, _body: None) -> Any:
+        health = {"status": "ok", "model": self.service.model}
+        if self.service.rules_version:
+            health["rules_version"] = self.service.rules_version
+        return health
+
+    async def _metrics_text(self, _path: str, _body: None) -> Any:
         return self.metrics.as_text()
 
-    async def _description(self, _: str) -> Any:
-        return openapi.document(self.service.state_schema, has_token=bool(self._token))
+    async def _description(self, _path: str, _body: None) -> Any:
+        service = self.service
+        return openapi.document(
+            service.state_schema, service.rule_columns, has_token=bool(self._token)
+        )
 
     def _authorise(self, headers: dict[bytes, bytes]) -> None:
         if self._token:
@@ -118,6 +140,20 @@ class Web:
             raise RequestError(
                 "Without a token, a request with the header 'Origin' is refused.", 403
             )
+
+
+def _route_of(path: str) -> str:
+    """Find the endpoint of a path that holds an id or a name."""
+    if path.startswith(_DECISIONS):
+        return _DECISIONS
+    if path.startswith(_LISTS):
+        return _LIST_LOOKUPS if path.removeprefix(_LISTS).endswith(_LOOKUP) else _LISTS
+    return path
+
+
+def _check_fields(body: Any, known: tuple[str, ...]) -> None:
+    if not isinstance(body, dict) or not body or body.keys() - known:
+        raise RequestError(f"Expected an object with only {' or '.join(map(repr, known))}.")
 
 
 async def _json_body(receive: Receive) -> Any:

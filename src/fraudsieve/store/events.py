@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 
 from fraudsieve.decisions.decisions import Action
+from fraudsieve.decisions.rules.lists import RangeSize, Spans
 from fraudsieve.durations import NEVER
 from fraudsieve.payments.labels import LabelSource
 from fraudsieve.store.state_schema import StateSchema
@@ -62,6 +63,10 @@ class Decision(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True)
     reasons: tuple[Reason, ...] = ()
     chance: float | None = None
     """For a would-be block that had a draw, its chance of being let through."""
+    rules_version: str | None = None
+    """That of the rule file in force, if there was one."""
+    rule: str | None = None
+    """The name of the rule that decided, if one did."""
 
 
 class Label(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
@@ -85,6 +90,21 @@ class Outcome(msgspec.Struct, frozen=True, array_like=True):
     failed: bool
 
 
+class ListEdit(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
+    """A value or a range was put on a list or, with no `spans`, taken off it."""
+
+    list_name: str
+    token: str
+    edited_at: int
+    """By the machine's clock."""
+    spans: Spans = ()
+    replaced: Spans = ()
+    """The entries that the list's file had for it then."""
+    size: RangeSize | None = None
+    note: str | None = None
+    """Masked."""
+
+
 class HistoryImport(msgspec.Struct, frozen=True):
     """The end of the payments that a history added. Later payments were sent by clients."""
 
@@ -103,9 +123,10 @@ class Deployment(msgspec.Struct, frozen=True):
     """By the machine's clock."""
     stream_time: int | None
     """When payments were arriving or, in an empty state, when the training log ended."""
+    rules_version: str | None = None
 
 
-Event = Payment | Supplement | Decision | Label | Outcome | HistoryImport | Deployment
+Event = Payment | Supplement | Decision | Label | Outcome | HistoryImport | Deployment | ListEdit
 
 KINDS: dict[type[msgspec.Struct], int] = {
     Payment: 0,
@@ -115,5 +136,6 @@ KINDS: dict[type[msgspec.Struct], int] = {
     HistoryImport: 4,
     Deployment: 5,
     Outcome: 6,
+    ListEdit: 7,
 }
 """The number under which each kind is stored."""

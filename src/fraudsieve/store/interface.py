@@ -65,6 +65,9 @@ class Store(Protocol):
     def latest(self, kind: type[Kind]) -> dict[int, Kind]:
         """Get the last event of a kind that is about no payment, if there is one."""
 
+    def every(self, kind: type[Kind]) -> list[Kind]:
+        """Get all events of a kind that is about no payment, in order."""
+
     def about(self, kind: type[Kind], first: int, last: int) -> dict[int, Kind]:
         """Get the events of a kind that name a payment in this range of sequence numbers."""
 

@@ -132,6 +132,10 @@ class SqliteStore:
     def latest(self, kind: type[Kind]) -> dict[int, Kind]:
         return self._events(kind, "payment is null order by sequence desc limit 1")
 
+    def every(self, kind: type[Kind]) -> list[Kind]:
+        events = self._events(kind, "payment is null")
+        return [events[sequence] for sequence in sorted(events)]
+
     def about(self, kind: type[Kind], first: int, last: int) -> dict[int, Kind]:
         return self._events(kind, "payment between ? and ?", first, last)
 

@@ -20,9 +20,13 @@ class StateSchema(msgspec.Struct, frozen=True):
     """The longest look-back that a model has been accepted with."""
     uses_labels: bool = False
     """Whether a model that uses earlier labels has been accepted."""
+    for_rules: tuple[str, ...] = ()
+    """The schema's columns that only the entities of rules need, and that a payment may lack."""
 
     @classmethod
-    def of(cls, schema: Schema, earlier: "StateSchema | None") -> "StateSchema":
+    def of(
+        cls, schema: Schema, earlier: "StateSchema | None", for_rules: tuple[str, ...] = ()
+    ) -> "StateSchema":
         """Fit a model's schema into a state, or refuse one that the state cannot serve."""
         if schema.id is None and "id" in (*schema.columns, *schema.ids):
             raise InputError(
@@ -32,7 +36,7 @@ class StateSchema(msgspec.Struct, frozen=True):
                 ".",
             )
         if earlier is None:
-            return cls(schema, _forms(schema))
+            return cls(schema, _forms(schema), for_rules=for_rules)
         _check_same_role("time", _time_name(schema), _time_name(earlier.schema))
         _check_same_role("id", schema.id or "id", earlier.id)
         forms = _forms(schema)
@@ -41,7 +45,7 @@ class StateSchema(msgspec.Struct, frozen=True):
             if name and forms[name].kind != "number":
                 raise InputError(f"The state does not hold {name!r} as numbers.")
         schema = _for_the_same_clients(schema, earlier.schema, forms)
-        return cls(schema, forms, earlier.look_back, earlier.uses_labels)
+        return cls(schema, forms, earlier.look_back, earlier.uses_labels, for_rules)
 
     @property
     def id(self) -> str:
@@ -64,21 +68,32 @@ class StateSchema(msgspec.Struct, frozen=True):
     @property
     def needed(self) -> list[str]:
         """The columns that the model needs of every payment, whether sent, looked up or derived."""
-        return [*self.schema.time_columns, *self.schema.columns]
+        return [*self.schema.time_columns, *self.of_model.columns]
+
+    @property
+    def of_model(self) -> Schema:
+        """The schema without the columns that are there only for rules."""
+        columns = {
+            name: column
+            for name, column in self.schema.columns.items()
+            if name not in self.for_rules
+        }
+        return msgspec.structs.replace(self.schema, columns=columns)
 
     @property
     def required(self) -> list[str]:
         """The fields that a payment must have. Joined ones may be left to be looked up."""
-        schema = self.schema
+        schema = self.of_model
         return list(dict.fromkeys([self.id, *schema.time_columns, *schema.required_in(())]))
 
     @property
     def remembered(self) -> list[str]:
-        """The columns of earlier payments that features read."""
+        """The columns of earlier payments that the model's features read."""
         schema = self.schema
         if not schema.entities:
             return []
-        return sorted(set(schema.history_columns).union(*schema.entities, schema.payer or ()))
+        names = set(schema.history_columns).union(*schema.entities, schema.payer or ())
+        return sorted(names.difference(self.for_rules))
 
 
 def _forms(schema: Schema) -> dict[str, Column]:

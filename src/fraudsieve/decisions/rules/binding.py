@@ -40,6 +40,9 @@ def bind(file: RuleFile, plan: Plan, schema: Schema) -> tuple[RuleSet, Schema]:
         file=file,
         plan=namespace.plan,
         columns=namespace.rule_columns,
+        entity_columns=tuple(
+            name for name in namespace.schema.columns if name not in schema.columns
+        ),
         lists={
             name: ValueList(file.lists[name], column, schema.time)
             for name, column in compiler.list_columns.items()

@@ -3,6 +3,7 @@
 import ipaddress
 import socket
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from functools import cache
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from xxhash import xxh3_64_intdigest
 
 from fraudsieve.decisions.rules.list_files import WrittenList
-from fraudsieve.durations import NEVER
+from fraudsieve.durations import NEVER, UNITS
 from fraudsieve.errors import InputError
 from fraudsieve.io.times import TimeColumn
 from fraudsieve.payments.tokens import Key
@@ -47,6 +48,12 @@ class Listed(NamedTuple):
     """None for a single value."""
 
 
+class _Edit(NamedTuple):
+    spans: Spans
+    replaced: Spans
+    """The file's entries for the value at the time. Any that the file gains later count."""
+
+
 class ValueList:
     """The entries of one list, as hashes, for columns that are read like `column`.
 
@@ -62,7 +69,7 @@ class ValueList:
         if time and len(time.columns) == 1:
             self._time_column = TimeColumn(("time",), time.unit, time.format)
         self._entries: dict[int, Spans] = {}
-        self._edits: dict[str, Spans] = {}
+        self._edits: dict[str, _Edit] = {}
         self._edited_sizes: set[RangeSize | None] = set()
         self._key: Key | None = None
         self._load(written)
@@ -73,7 +80,7 @@ class ValueList:
 
     def counts(self) -> dict[str, int]:
         """Count the file's entries, and the values that edits have added and removed."""
-        added = sum(map(bool, self._edits.values()))
+        added = sum(bool(edit.spans) for edit in self._edits.values())
         return {"in_file": len(self._entries), "added": added, "removed": len(self._edits) - added}
 
     def read_value(self, value: object) -> Listed:
@@ -89,10 +96,20 @@ class ValueList:
         """Read a start or an expiry, which is written like the log's times or as ISO 8601."""
         return values.moment(self._time_column, [value])
 
-    def edit(self, key: Key, token: str, size: RangeSize | None, spans: Spans) -> None:
-        """Replace the entries of the value with this token. No spans remove it."""
+    def write_time(self, time: int) -> str | float | None:
+        """Write a start or an expiry as `read_time` takes it."""
+        if abs(time) == NEVER:
+            return None
+        if self._time_column.unit:
+            return time / UNITS[self._time_column.unit]
+        return (datetime(1970, 1, 1) + timedelta(microseconds=time)).isoformat()
+
+    def edit(
+        self, key: Key, token: str, size: RangeSize | None, spans: Spans, replaced: Spans
+    ) -> None:
+        """Put `spans` in the place of a value's earlier edit, and of these entries of the file."""
         self._key = key
-        self._edits[token] = spans
+        self._edits[token] = _Edit(spans, replaced)
         self._edited_sizes.add(size)
         self.has_spans = self.has_spans or spans not in ((), ALWAYS)
         if size:
@@ -108,11 +125,17 @@ class ValueList:
 
     def spans_of_entry(self, listed: Listed) -> Spans:
         """Find when just this value or range is an entry."""
-        text, size = listed
-        spans = self._entries.get(xxh3_64_intdigest(text.encode()), ())
-        if self._key and size in self._edited_sizes:
-            return self._edits.get(self._key.token(text), spans)
-        return spans
+        spans = self.spans_in_file(listed)
+        if self._key is None or listed.size not in self._edited_sizes:
+            return spans
+        edit = self._edits.get(self._key.token(listed.text))
+        if edit is None:
+            return spans
+        return (*edit.spans, *(span for span in spans if span not in edit.replaced))
+
+    def spans_in_file(self, listed: Listed) -> Spans:
+        """Do the same without the edits."""
+        return self._entries.get(xxh3_64_intdigest(listed.text.encode()), ())
 
     def read_entries(self, written: WrittenList) -> Iterator[tuple[Listed, Spans]]:
         """Normalise a file's entries, and refuse the first that cannot be read."""
@@ -135,7 +158,7 @@ class ValueList:
         for (text, size), spans in self.read_entries(written):
             key = xxh3_64_intdigest(text.encode())
             earlier = self._entries.get(key)
-            self._entries[key] = spans if earlier is None else tuple({*earlier, *spans})
+            self._entries[key] = spans if earlier is None else tuple(sorted({*earlier, *spans}))
             if spans is not ALWAYS:
                 self.has_spans = True
             if size:

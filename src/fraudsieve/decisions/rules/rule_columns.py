@@ -59,7 +59,7 @@ def _read(rule_column: RuleColumn, table: Table, schema: Schema) -> pl.Series:
 def _lacking(rule_column: RuleColumn, table: Table, schema: Schema) -> InputError:
     missing = [source for source in rule_column.sources if source not in table.frame]
     if not missing:
-        return _only_hashes(rule_column.sources[0])
+        return _only_hashes(next(iter(rule_column.sources)))
     cause = f"A rule reads {missing[0]!r}, which {table.name} lacks."
     for join in schema.joins:
         if join.gives(missing[0]):

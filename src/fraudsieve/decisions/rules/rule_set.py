@@ -29,10 +29,10 @@ class RuleColumn(NamedTuple):
     """Whether a rule asks more of its values than to equal others, so that hashes will not do."""
 
     @property
-    def sources(self) -> list[str]:
+    def sources(self) -> dict[str, Column]:
         """The column itself, or those that it is derived from."""
         derivation = self.column.derivation
-        return list(derivation.sources) if derivation else [self.name]
+        return derivation.sources if derivation else {self.name: self.column}
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,8 @@ class RuleSet:
     """The model's features, and after them those that only rules need."""
     columns: dict[str, RuleColumn]
     """What a batch must hold besides the schema's columns, by the names that it has there."""
+    entity_columns: tuple[str, ...]
+    """The columns that the schema has gained for the entities of those features."""
     lists: dict[str, ValueList]
     """Those that some rule uses."""
     texts: frozenset[str]
@@ -64,10 +66,10 @@ class RuleSet:
         return self.file.version
 
     @cached_property
-    def source_columns(self) -> list[str]:
+    def sources(self) -> dict[str, Column]:
         """The log's columns that `columns` are read or derived from."""
-        sources = (source for column in self.columns.values() for source in column.sources)
-        return list(dict.fromkeys(sources))
+        columns = self.columns.values()
+        return {name: form for column in columns for name, form in column.sources.items()}
 
     def decide(self, by_model: Decisions, batch: Batch, features: Matrix) -> Decisions:
         """Let the rules overrule the thresholds. `features` are those of this `plan`."""
