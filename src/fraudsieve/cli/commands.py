@@ -177,6 +177,8 @@ def evaluate(
     past: HistoryOptions | None = None,
     costs: CostOptions = None,
     against: Path | None = None,
+    rules: RuleFileOption = None,
+    against_rules: Path | None = None,
     fail_on_drift: bool = False,
     labels_complete: bool = False,
     report: Report = None,
@@ -188,6 +190,8 @@ def evaluate(
     ----------
     against
         An older model to compare with. The exit status is 0 to promote MODEL, and 1 not to.
+    against_rules
+        An older rule file, to compare --rules with by the decisions that change.
     fail_on_drift
         Exit with status 3 if drift is found, or early disputes run high.
     labels_complete
@@ -199,6 +203,8 @@ def evaluate(
         **settings_of(past),
         **settings_of(costs),
         against=against,
+        rules=rules,
+        against_rules=against_rules,
         labels_complete=labels_complete,
     )
     show(result, json, report, model)

@@ -50,6 +50,10 @@ class Pipeline:
             decisions = self.rules.decide(decisions, batch, features)
         if self.let_through:
             decisions = self.let_through.apply(decisions, batch)
+        return self.with_reasons(decisions, features)
+
+    def with_reasons(self, decisions: Decisions, features: Matrix) -> Decisions:
+        """Explain the alerts. The features are those of the full plan."""
         alerts = decisions.action.nonzero()[0]
         if len(alerts) == 0:
             return decisions

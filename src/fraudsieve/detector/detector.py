@@ -240,6 +240,8 @@ class Detector(Hints, Goal, Recipe):
         sheet: str | None = None,
         cold_start: bool = False,
         against: "Detector | Folder | None" = None,
+        rules: RuleSource | None = None,
+        against_rules: RuleSource | None = None,
         labels_complete: bool = False,
         **costs: float | None,
     ) -> PrintableSummary | PrintableDriftReport:
@@ -251,6 +253,10 @@ class Detector(Hints, Goal, Recipe):
             As in `score`. Payments that the model was fitted on are left out.
         against
             An older detector, or its folder, to compare with.
+        rules
+            A rule file to backtest. The figures of alerts are then those of model and rules.
+        against_rules
+            An older rule file, to compare with by the decisions that change.
         labels_complete
             Judge the last days too, although they look as if chargebacks were still to come.
         **costs
@@ -261,19 +267,28 @@ class Detector(Hints, Goal, Recipe):
         Summary
             With `drift`, and with `against`, which says whether to promote this model. Its `early`
             describes the payments whose labels are not mature. Until some are, `metrics` is None.
+            With rules, its `backtest` has the figures of each.
         """
+        if against_rules is not None and rules is None:
+            raise InputError(Option("against_rules"), " goes with ", Option("rules"), ".")
         prices = replace(self.costs, **Costs(**costs).stated_costs())
         prices.check_costs(has_amount=bool(self.fitted_model().schema.amount))
         sources = scoring.Sources(data, history, labels, join, sheet)
 
-        def trial(detector: Detector) -> evaluating.Trial:
-            return evaluating.Trial.of(
-                detector.fitted_model(), detector.record_, sources, cold_start=cold_start
-            )
+        def trial(detector: Detector, model: Model) -> evaluating.Trial:
+            return evaluating.Trial.of(model, detector.record_, sources, cold_start=cold_start)
 
-        old = trial(as_detector(against)) if against else None
+        # A mistake in either rule file is found before any payment is read.
+        model = self.fitted_model().with_rules(rules)
+        with_old_rules = self.fitted_model().with_rules(against_rules)
+        old = as_detector(against) if against else None
         result = evaluating.evaluate(
-            trial(self), self.summary_, old, prices, labels_complete=labels_complete
+            trial(self, model),
+            self.summary_,
+            trial(old, old.fitted_model()) if old else None,
+            trial(self, with_old_rules) if against_rules is not None else None,
+            prices,
+            labels_complete=labels_complete,
         )
         if isinstance(result, Summary):
             return PrintableSummary.of(result)

@@ -9,10 +9,13 @@ from fraudsieve.arrays import Flags, Ints
 from fraudsieve.decisions.decisions import Decisions, recorded_actions
 from fraudsieve.detector.judged_rows import JudgedRows, choose_rows, with_labels_complete
 from fraudsieve.detector.model import Model, TrainingRecord
+from fraudsieve.detector.rule_matching import try_rules
 from fraudsieve.detector.scoring import Sources, read_input
 from fraudsieve.detector.side_columns import SideColumns
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation import summaries
+from fraudsieve.evaluation.backtest import Backtest
+from fraudsieve.evaluation.backtesting import Backtester, TriedRules, undated_lists
 from fraudsieve.evaluation.drift import Drift
 from fraudsieve.evaluation.drift_check import DriftCheck
 from fraudsieve.evaluation.early import EarlyView
@@ -28,6 +31,25 @@ from fraudsieve.settings import Costs
 _FRAUDS_TO_COMPARE = 10
 
 logger = logging.getLogger(__name__)
+
+
+class DecidedRows(NamedTuple):
+    """Some rows' features, and what a model and its rules, if it has any, make of them."""
+
+    table: FeatureTable
+    by_model: Decisions
+    tried: TriedRules | None
+
+    @property
+    def decisions(self) -> Decisions:
+        return self.tried.decisions if self.tried else self.by_model
+
+    def among(self, picks: Ints) -> "DecidedRows":
+        """Keep the payments at these rising positions."""
+        if len(picks) == len(self.table.rows):
+            return self
+        tried = self.tried.among(picks) if self.tried else None
+        return DecidedRows(self.table.among(picks), self.by_model.among(picks), tried)
 
 
 class Trial(NamedTuple):
@@ -74,11 +96,15 @@ class Trial(NamedTuple):
         if not self.cold_start:
             self.model.check_history(self.log, rows, with_labels=with_labels)
 
-    def decide(self, rows: Ints) -> tuple[FeatureTable, Decisions]:
+    def decide(self, rows: Ints) -> DecidedRows:
         """Decide on these sorted rows, and keep their features at hand."""
         logger.info("Scoring %s payments", f"{len(rows):,}")
-        (table,) = FeatureTable.together(self.model.pipeline.plan, self.log, [rows])
-        return table, decide_table(self.model.pipeline, table)
+        pipeline = self.model.pipeline
+        (table,) = FeatureTable.together(pipeline.full_plan, self.log, [rows])
+        if pipeline.rules is None:
+            return DecidedRows(table, decide_table(pipeline, table), None)
+        tried = try_rules(pipeline, table)
+        return DecidedRows(table, tried.by_model, tried)
 
     def check_drift(self, table: FeatureTable, decisions: Decisions) -> tuple[Drift, list[Message]]:
         check = DriftCheck(
@@ -92,12 +118,23 @@ class Trial(NamedTuple):
 
 
 def evaluate(
-    trial: Trial, training: Summary, old: Trial | None, costs: Costs, *, labels_complete: bool
+    trial: Trial,
+    training: Summary,
+    old: Trial | None,
+    old_rules: Trial | None,
+    costs: Costs,
+    *,
+    labels_complete: bool,
 ) -> Summary | DriftReport:
-    """Measure the payments with mature labels, view the rest early, and look for drift in all."""
+    """Measure the payments with mature labels, view the rest early, and look for drift in all.
+
+    `old` has another model, and `old_rules` the same one with another rule file.
+    """
     if labels_complete:
         trial = trial._replace(log=with_labels_complete(trial.log))
         old = old._replace(log=with_labels_complete(old.log)) if old else None
+        if old_rules:
+            old_rules = old_rules._replace(log=with_labels_complete(old_rules.log))
     log = trial.log
     unseen, notes = _unseen_rows(trial, old)
     rows = choose_rows(log, unseen, labels_complete=labels_complete)
@@ -119,25 +156,28 @@ def evaluate(
         )
 
     trial.check_history(rows.checked, with_labels=False)
-    table, decisions = trial.decide(rows.checked)
-    drift, drift_notes = trial.check_drift(table, decisions)
-    early = _early_view(trial, training, rows, decisions)
+    decided = trial.decide(rows.checked)
+    drift, drift_notes = trial.check_drift(decided.table, decided.by_model)
+    early = _early_view(trial, training, rows, decided.decisions)
+    if decided.tried:
+        notes += undated_lists(decided.tried.rule_set)
     if not has_both_classes:
         cause = counts if len(judged) else "No payment has a mature label yet"
         notes.append(Message(f"{cause}, so no figure is measured."))
         checked = summaries.part("checked", log, rows.checked)
-        return DriftReport(drift, [checked], notes + drift_notes, early=early)
+        backtest = _backtest(trial, decided, old_rules, Backtester(None, costs))
+        return DriftReport(drift, [checked], notes + drift_notes, early=early, backtest=backtest)
 
     trial.check_history(judged, with_labels=True)
-    picks = np.searchsorted(rows.checked, judged)
-    replayed = decisions.among(picks)
-    decisions = _as_served(trial, judged, replayed)
+    decided = decided.among(np.searchsorted(rows.checked, judged))
+    decisions = decided.decisions if decided.tried else _as_served(trial, judged, decided.by_model)
     pipeline = trial.model.pipeline
-    measurement = Measurement.of(pipeline, table.among(picks), decisions)
+    measurement = Measurement.of(pipeline, decided.table, decisions)
+    outcomes = measurement.held_out.outcomes
     comparison = None
     if old:
-        old_decisions = _old_decisions(trial, judged, old)
-        comparison = compare_models(replayed, old_decisions, measurement.held_out.outcomes)
+        by_old, picks = _decided_by_other(trial, judged, old, with_labels=True)
+        comparison = compare_models(decided.by_model, by_old.by_model.among(picks), outcomes)
     part, part_notes = _judged_part(trial, judged)
     return summaries.of_evaluation(
         training,
@@ -146,6 +186,7 @@ def evaluate(
         drift,
         comparison,
         early,
+        _backtest(trial, decided, old_rules, Backtester(outcomes, costs)),
         notes + part_notes + drift_notes,
     )
 
@@ -187,6 +228,8 @@ def _judged_part(trial: Trial, rows: Ints) -> tuple[Part, list[Message]]:
     log = trial.log
     if log.served is None or not log.served.is_live[rows].any():
         return summaries.part("evaluated", log, rows), []
+    if trial.model.pipeline.rules:
+        return summaries.part("replayed", log, rows), []
     if not trial.side_columns.served_by.count():
         return summaries.part("evaluated", log, rows), []
     by_others = int((~trial.has_served(rows)).sum())
@@ -215,11 +258,25 @@ def _early_view(
     )
 
 
-def _old_decisions(trial: Trial, rows: Ints, old: Trial) -> Decisions:
-    """Decide with the old model on these rows of the new one's log, which has another order."""
-    place_in_old = np.empty(len(trial.log), np.int64)
-    place_in_old[trial.places] = old.places
-    old_rows, picks = np.unique(place_in_old[rows], return_inverse=True)
-    old.check_history(old_rows, with_labels=True)
-    _, decisions = old.decide(old_rows)
-    return decisions.among(picks)
+def _backtest(
+    trial: Trial, decided: DecidedRows, old_rules: Trial | None, backtester: Backtester
+) -> Backtest | None:
+    if decided.tried is None:
+        return None
+    if old_rules is None:
+        return backtester.run(decided.tried)
+    with_labels = backtester.outcomes is not None
+    by_old, picks = _decided_by_other(trial, decided.table.rows, old_rules, with_labels=with_labels)
+    assert by_old.tried is not None
+    return backtester.run(decided.tried, by_old.tried.among(picks))
+
+
+def _decided_by_other(
+    trial: Trial, rows: Ints, other: Trial, *, with_labels: bool
+) -> tuple[DecidedRows, Ints]:
+    """Decide on these rows in another trial, and give the picks that undo its log's order."""
+    place_in_other = np.empty(len(trial.log), np.int64)
+    place_in_other[trial.places] = other.places
+    other_rows, picks = np.unique(place_in_other[rows], return_inverse=True)
+    other.check_history(other_rows, with_labels=with_labels)
+    return other.decide(other_rows), picks

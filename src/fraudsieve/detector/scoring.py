@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from fraudsieve.arrays import Flags, Ints
+from fraudsieve.arrays import Ints
 from fraudsieve.decisions.decisions import Decisions
 from fraudsieve.decisions.pipeline import Pipeline
 from fraudsieve.decisions.rules.rule_columns import read_rule_columns, with_rule_columns
@@ -54,14 +54,6 @@ class Input(NamedTuple):
     side_columns: SideColumns | None = None
 
 
-class Matched(NamedTuple):
-    """What the thresholds alone make of some payments, and which rules are true of them."""
-
-    by_model: Decisions
-    matches: Flags
-    """A row for each rule, and a column for each payment."""
-
-
 def read_input(
     model: Model, sources: Sources, keep: Sequence[str] = (), *, with_side_columns: bool = False
 ) -> Input:
@@ -101,22 +93,6 @@ def decide_rows(pipeline: Pipeline, log: Log, rows: Ints) -> Decisions:
     logger.info("Scoring %s payments", f"{len(rows):,}")
     parts = map_parts(pipeline.full_plan, log, rows, partial(_decide_part, pipeline))
     return Decisions.concat(list(parts))
-
-
-def match_rows(pipeline: Pipeline, log: Log, rows: Ints) -> Matched:
-    """Score these sorted rows of a log, and try every one of the pipeline's rules on each."""
-    logger.info("Scoring %s payments", f"{len(rows):,}")
-    parts = list(map_parts(pipeline.full_plan, log, rows, partial(_match_part, pipeline)))
-    by_model = Decisions.concat([part.by_model for part in parts])
-    return Matched(by_model, np.hstack([part.matches for part in parts]))
-
-
-def _match_part(pipeline: Pipeline, log: Log, rows: Ints) -> Matched:
-    assert pipeline.rules is not None
-    batch = log[rows]
-    features = pipeline.full_plan.compute(batch, LogHistory(log).of_rows(rows))
-    by_model = pipeline.decide_from_features(features, batch.amount)
-    return Matched(by_model, pipeline.rules.matches(batch, features, by_model.score))
 
 
 def _decide_part(pipeline: Pipeline, log: Log, rows: Ints) -> Decisions:

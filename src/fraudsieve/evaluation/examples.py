@@ -34,6 +34,9 @@ class Examples(NamedTuple):
         positions = _choose(decisions, outcomes)
         features = table.among(positions).take()
         sentences = pipeline.sentences(pipeline.explain(features, np.arange(len(positions))))
+        if pipeline.rules:
+            alerts = pipeline.with_reasons(decisions.among(positions), features)
+            sentences |= pipeline.reasons_texts(alerts)
         time = table.log.time
         cases = []
         for number, position in enumerate(positions):
@@ -77,7 +80,9 @@ def _choose(decisions: Decisions, outcomes: Outcomes) -> Ints:
     frauds = np.flatnonzero(outcomes.fraud)
     missed_by_score = _ever_costliest(frauds, decisions.score, outcomes.money)
     missed_by_loss = _ever_costliest(frauds, decisions.expected_loss, outcomes.money)
-    return np.unique([*spread, *alerts, *missed_by_score, *missed_by_loss])
+    missed = frauds[~decisions.is_alert[frauds]]  # a rule may allow the riskiest
+    missed_now = missed[np.argsort(-outcomes.money[missed], kind="stable")[:SHOWN]]
+    return np.unique([*spread, *alerts, *missed_by_score, *missed_by_loss, *missed_now])
 
 
 def _evenly(items: NDArray[Any]) -> NDArray[Any]:

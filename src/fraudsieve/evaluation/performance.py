@@ -52,7 +52,7 @@ class Measurement(NamedTuple):
         )
 
     def decided_by(self, policy: Policy) -> Decisions:
-        """Take the pipeline's last step again on the kept scores, under any policy."""
+        """Decide again on the kept scores, under any policy and no rules."""
         return policy.decide(self.held_out.score, self.held_out.outcomes.amount)
 
     def performance(self, decisions: Decisions, policy: Policy, costs: Costs) -> Performance:

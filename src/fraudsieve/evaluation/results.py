@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 from fraudsieve.decisions.policy import Policy
+from fraudsieve.evaluation.backtest import Backtest
 from fraudsieve.evaluation.bootstrap import Interval
 from fraudsieve.evaluation.business import BusinessCase
 from fraudsieve.evaluation.data_profile import DataProfile
@@ -205,6 +206,8 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     against: ModelComparison | None = None
     early: EarlyView | None = None
     """The evaluated payments whose labels are not mature."""
+    backtest: Backtest | None = None
+    """With rules, whose decisions every figure of alerts then counts."""
 
     @property
     def overall(self) -> Metrics:
@@ -222,6 +225,7 @@ class DriftReport(msgspec.Struct, frozen=True):
     metrics: None = None
     against: None = None
     early: EarlyView | None = None
+    backtest: Backtest | None = None
 
 
 class Entry(msgspec.Struct, frozen=True):

@@ -6,6 +6,7 @@ import numpy as np
 from fraudsieve.arrays import Ints
 from fraudsieve.decisions.policy import Policy
 from fraudsieve.durations import DAY
+from fraudsieve.evaluation.backtest import Backtest
 from fraudsieve.evaluation.drift import Drift
 from fraudsieve.evaluation.early import EarlyView
 from fraudsieve.evaluation.metrics import Metrics
@@ -113,6 +114,7 @@ def of_evaluation(
     drift: Drift,
     comparison: ModelComparison | None,
     early: EarlyView | None,
+    backtest: Backtest | None,
     notes: list[Message],
 ) -> Summary:
     """Sum up a trained model on new payments."""
@@ -125,6 +127,7 @@ def of_evaluation(
         drift=drift,
         against=comparison,
         early=early,
+        backtest=backtest,
         notes=notes + caveats(performance.metrics),
     )
 

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from fraudsieve.arrays import Flags, Floats, Ints
-from fraudsieve.decisions.decisions import Decisions
+from fraudsieve.decisions.decisions import NO_RULE, Decisions
 from fraudsieve.decisions.policy import Policy
 from fraudsieve.evaluation.business import GoodCustomers, WrongBlocks, with_estimated_labels
 from fraudsieve.evaluation.outcomes import Outcomes
@@ -36,7 +36,7 @@ class BlockStop(msgspec.Struct, frozen=True):
     """One position of the slider for blocks."""
 
     score: float | None
-    """The lowest to block. None blocks nothing."""
+    """The lowest to block. None blocks nothing but what rules do."""
     payments: float
     wrong_blocks: WrongBlocks
 
@@ -65,7 +65,10 @@ class Sweep(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def sweep(decisions: Decisions, outcomes: Outcomes, policy: Policy) -> Sweep:
-    """Choose round stops, and the policy's own, and tally the payments between them."""
+    """Choose round stops, and the policy's own, and tally the payments between them.
+
+    A payment that a rule decided keeps its action at every stop.
+    """
     decisions, outcomes = with_estimated_labels(decisions, outcomes)
     reviews = _review_slider(decisions, outcomes.fraud, policy)
     blocks = _block_slider(decisions, outcomes.fraud, policy)
@@ -130,10 +133,12 @@ class _Slider(NamedTuple):
 def _review_slider(decisions: Decisions, fraud: Flags, policy: Policy) -> _Slider:
     if policy.threshold is not None:
         settings = _round_settings(decisions.score, fraud, _REVIEW_STOPS, len(fraud))
-        return _Slider.of(decisions.score, settings, policy.threshold, decisions.is_alert)
+        risk = _fixed_by_rules(decisions.score, decisions, decisions.is_alert)
+        return _Slider.of(risk, settings, policy.threshold, decisions.is_alert)
     settings = _round_settings(decisions.expected_loss, fraud, _REVIEW_STOPS, len(fraud))
     just_below = np.nextafter(decisions.expected_loss, 0)  # since a loss must exceed the setting
-    return _Slider.of(just_below, settings or {1.0}, policy.review_cost, decisions.is_alert)
+    risk = _fixed_by_rules(just_below, decisions, decisions.is_alert)
+    return _Slider.of(risk, settings or {1.0}, policy.review_cost, decisions.is_alert)
 
 
 def _block_slider(decisions: Decisions, fraud: Flags, policy: Policy) -> _Slider:
@@ -141,7 +146,15 @@ def _block_slider(decisions: Decisions, fraud: Flags, policy: Policy) -> _Slider
     most = max(_MOST_BLOCKS_A_FRAUD * int(fraud.sum()), 2 * int(decisions.is_blocked.sum()))
     settings = _round_settings(decisions.score, fraud, _BLOCK_STOPS, most) | {np.inf}
     own = policy.block_threshold if policy.can_block else np.inf
-    return _Slider.of(decisions.score, settings, own, decisions.is_blocked)
+    risk = _fixed_by_rules(decisions.score, decisions, decisions.is_blocked)
+    return _Slider.of(risk, settings, own, decisions.is_blocked)
+
+
+def _fixed_by_rules(risk: Floats, decisions: Decisions, is_taken: Flags) -> Floats:
+    """Have every stop take in the payments that a rule has taken, and none the rules' others."""
+    if decisions.rule is None:
+        return risk
+    return np.where(decisions.rule == NO_RULE, risk, np.where(is_taken, np.inf, -np.inf))
 
 
 def _round_settings(risk: Floats, fraud: Flags, count: int, most_payments: int) -> set[float]:

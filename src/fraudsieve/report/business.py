@@ -97,7 +97,7 @@ def tiles(summary: Summary) -> list[Figure]:
     if has_money(summary) and case.costs.stated_costs():
         figures.append(Figure("net", _net(summary), f"against doing nothing{_period(summary)}"))
     remark = _extent(summary) if case.total.blocks else "nothing is blocked"
-    figures.append(Figure(f"{_noun(summary)}s blocked", _count(case), remark))
+    figures.append(Figure(f"{whom(case)}s blocked", wrongly_blocked_count(case), remark))
     return figures
 
 
@@ -107,13 +107,13 @@ def sentences(summary: Summary) -> list[str]:
     lines = []
     if has_money(summary) and case.costs.stated_costs():
         lines.append(f"Against doing nothing, the net is {_net(summary)}{_period(summary)}.")
-    count = _count(case)
+    count = wrongly_blocked_count(case)
     if not case.total.blocks:
-        lines.append(f"Nothing is blocked, so no {_noun(summary)} is turned away.")
+        lines.append(f"Nothing is blocked, so no {whom(case)} is turned away.")
     elif count == "0":
-        lines.append(f"No {_noun(summary)} was blocked.")
+        lines.append(f"No {whom(case)} was blocked.")
     else:
-        subject = f"{_noun(summary)} was" if count == "1" else f"{_noun(summary)}s were"
+        subject = f"{whom(case)} was" if count == "1" else f"{whom(case)}s were"
         lines.append(f"{count} {subject} blocked: {_extent(summary)}.")
     return lines
 
@@ -126,7 +126,7 @@ def wrongly_blocked(wrong_blocks: WrongBlocks) -> str:
 
 def wrongly_blocked_name(summary: Summary) -> str:
     """Say what `wrongly_blocked` counts."""
-    return f"{_noun(summary)}s blocked"
+    return f"{whom(_case(summary))}s blocked"
 
 
 def _case(summary: Summary) -> BusinessCase:
@@ -134,8 +134,9 @@ def _case(summary: Summary) -> BusinessCase:
     return summary.business
 
 
-def _noun(summary: Summary) -> str:
-    return "genuine payment" if _case(summary).wrong_blocks.customers is None else "good customer"
+def whom(case: BusinessCase) -> str:
+    """Name what is counted as wrongly blocked."""
+    return "genuine payment" if case.wrong_blocks.customers is None else "good customer"
 
 
 def _net(summary: Summary) -> str:
@@ -152,7 +153,8 @@ def _period(summary: Summary) -> str:
     return f" over {formats.counted(max(round(days), 1), 'day')}" if days else ""
 
 
-def _count(case: BusinessCase) -> str:
+def wrongly_blocked_count(case: BusinessCase) -> str:
+    """Write how many are wrongly blocked: a range, where blocks have no label."""
     if case.ranges is None:
         return wrongly_blocked(case.wrong_blocks)
     return " to ".join(dict.fromkeys(map(wrongly_blocked, case.ranges.wrong_blocks)))

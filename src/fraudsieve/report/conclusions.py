@@ -17,7 +17,8 @@ def headline(summary: Summary) -> str:
     caught = "would have caught" if part.name == "replayed" else "caught"
     raised = "would have raised" if part.name == "replayed" else "raised"
     whose = " of payers with no known fraud" if summary.all_payments else ""
-    text = f"On {metrics.payments:,} {kind} payments{whose} the detector {caught} {_catch(metrics)}"
+    who = "the detector with the rules" if summary.backtest else "the detector"
+    text = f"On {metrics.payments:,} {kind} payments{whose} {who} {caught} {_catch(metrics)}"
     if metrics.alerts == 0:
         return text + f". It {raised} no alert."
     text += f". It {raised} {metrics.alerts:,} alerts"
@@ -79,6 +80,11 @@ def _blocks(summary: Summary) -> list[Message]:
 
 def _goal(summary: Summary) -> str:
     policy = summary.policy
+    if summary.backtest:
+        return (
+            f"The rules decide first. The goal ({policy.goal}), average precision and the curves"
+            " are those of the model alone."
+        )
     text = f"Goal: {policy.goal}."
     if policy.promised is False and summary.layout.unknown_blocks:
         text += (

@@ -7,6 +7,7 @@ import jinja2
 
 from fraudsieve.messages import Interface
 from fraudsieve.report import (
+    backtest,
     business,
     charts,
     columns,
@@ -34,6 +35,7 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.filters["thousands"] = "{:,}".format
 _TEMPLATES.globals.update(
+    backtest=backtest,
     business=business,
     charts=charts,
     columns=columns,

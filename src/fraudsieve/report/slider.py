@@ -141,5 +141,6 @@ class _Wording(NamedTuple):
             instruction = "".join(f" {setting}" for setting in settings)
         else:
             instruction = "".join(f", {setting}" for setting in settings) + ")"
-        label = f"from a score of {score:.4g}" if score else "nothing"
+        nothing = "only what the rules block" if self.summary.backtest else "nothing"
+        label = f"from a score of {score:.4g}" if score else nothing
         return Stop(label=label, instruction=instruction)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from fraudsieve.evaluation.backtest import Backtest
 from fraudsieve.evaluation.drift import Drift
 from fraudsieve.evaluation.early import EarlyView
 from fraudsieve.evaluation.metrics import Metrics
@@ -9,6 +10,7 @@ from fraudsieve.evaluation.reproduction import Reproduction
 from fraudsieve.evaluation.results import DriftReport, Inspection, Leaderboard, Part, Summary
 from fraudsieve.messages import Interface, Message, Option
 from fraudsieve.report import (
+    backtest,
     business,
     columns,
     conclusions,
@@ -22,7 +24,7 @@ from fraudsieve.report import (
     reproduction,
     stretches,
 )
-from fraudsieve.report.text_layout import Section, bullets, joined, paragraph, table
+from fraudsieve.report.text_layout import Section, bullets, joined, number_table, paragraph, table
 
 
 def inspection_text(inspection: Inspection, interface: Interface) -> str:
@@ -60,6 +62,7 @@ def summary_text(summary: Summary, interface: Interface) -> str:
         sections.append(table(first_frauds.TITLE, side_by_side))
     sections.append(_business_case(summary, interface))
     sections += _early_view(summary.early)
+    sections += _backtest(summary.backtest)
     sections.append(_conclusion(summary, interface))
     return joined(sections)
 
@@ -71,6 +74,8 @@ def drift_report_text(report: DriftReport, interface: Interface) -> str:
         _notes(report.notes, interface),
         _shifts(report.drift),
         *_early_view(report.early),
+        *_backtest(report.backtest),
+        _backtest_verdicts(report.backtest),
         paragraph(drift.verdict(report.drift)) + _early_verdict(report.early),
     ]
     return joined(sections)
@@ -157,6 +162,20 @@ def _early_verdict(view: EarlyView | None) -> Section:
     return paragraph(early.verdict(view)) if view else []
 
 
+def _backtest(result: Backtest | None) -> list[Section]:
+    if result is None:
+        return []
+    tables = [
+        number_table(grid.title, grid.rows, grid.text_columns) + paragraph(grid.caption, "  ")
+        for grid in backtest.grids(result)
+    ]
+    return [tables[0], bullets("Worth a look", backtest.findings(result)), *tables[1:]]
+
+
+def _backtest_verdicts(result: Backtest | None) -> Section:
+    return paragraph(" ".join(backtest.verdicts(result))) if result else []
+
+
 def _confusion_matrix(metrics: Metrics) -> Section:
     counts = metrics.confusion
     rows = [
@@ -180,6 +199,7 @@ def _business_case(summary: Summary, interface: Interface) -> Section:
 def _conclusion(summary: Summary, interface: Interface) -> Section:
     lines = paragraph(conclusions.headline(summary))
     lines += paragraph(" ".join(business.sentences(summary)))
+    lines += _backtest_verdicts(summary.backtest)
     for condition in conclusions.conditions(summary):
         lines += paragraph(condition.spelled(interface))
     if summary.drift:

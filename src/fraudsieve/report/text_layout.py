@@ -23,6 +23,19 @@ def table(title: str, rows: Sequence[Sequence[str]]) -> Section:
     return lines
 
 
+def number_table(title: str, rows: Sequence[Sequence[str]], text_columns: int) -> Section:
+    """Align the first columns on the left, and the others on the right."""
+    widths = column_widths(rows)
+    lines = [title]
+    for row in rows:
+        cells = [
+            cell.ljust(width) if column < text_columns else cell.rjust(width)
+            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ]
+        lines.append("  " + "  ".join(cells))
+    return lines
+
+
 def column_widths(rows: Sequence[Sequence[str]]) -> list[int]:
     """Measure the longest cell of each column."""
     return [max(map(len, column)) for column in zip(*rows, strict=True)]
