@@ -19,7 +19,7 @@ _FIRST_PRICE = 0.8
 _PRICE_STEP = 0.75
 _LEAST_LIFT = 2  # alerts that are no likelier fraud than this are not worth raising
 _SPENT = 0.97  # of the budget
-_CONDITION_FRAUDS = 3.0  # a condition must gain this many frauds,
+_CONDITION_FRAUDS = 2.0  # a condition must gain this many frauds,
 _CONDITION_SHARE = 0.001  # and this share of all
 
 

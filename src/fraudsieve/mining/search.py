@@ -8,7 +8,7 @@ import numpy as np
 from fraudsieve.arrays import Floats, Ints
 from fraudsieve.mining.conditions import BinnedExamples, ConditionCounts, Conjunction, matching_rows
 
-_BEAM_WIDTH = 4
+_BEAM_WIDTH = 6
 _WEIGHT_OF_LIFT = 3  # the power of its logarithm, in the promise of an unfinished rule
 _ROUNDING_ERROR = 1e-6
 
