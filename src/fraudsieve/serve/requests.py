@@ -75,6 +75,7 @@ class RequestReader:
     ) -> None:
         schema = state_schema.schema
         forms = state_schema.stored
+        self.lookups = lookups
         self._schema = schema
         self._key = key
         self._id_field = state_schema.id

@@ -1,6 +1,5 @@
 """The scorer that remembers. It holds the store and the locks, and hands each call to its part."""
 
-import logging
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -17,24 +16,18 @@ from fraudsieve.errors import InputError
 from fraudsieve.io import forks
 from fraudsieve.io.read import Data, with_sheet
 from fraudsieve.messages import Option
-from fraudsieve.payments.joins import Lookup, lookups_for
 from fraudsieve.payments.side_tables import JoinData
 from fraudsieve.schema.schema import Column
-from fraudsieve.serve import deploying
-from fraudsieve.serve.backfill import backfill, read_history
-from fraudsieve.serve.deciding import Answer, Decider, Reply, as_answer
+from fraudsieve.serve.deciding import Answer, Reply, as_answer
 from fraudsieve.serve.labelling import append_labels
-from fraudsieve.serve.list_edits import ListLookup, LiveLists
+from fraudsieve.serve.launching import Launcher
+from fraudsieve.serve.list_edits import ListLookup
 from fraudsieve.serve.memory import Memory
 from fraudsieve.serve.refusals import RequestError, unavailable, unknown_payment
-from fraudsieve.serve.requests import RequestReader
-from fraudsieve.serve.stream_clock import StreamClock
 from fraudsieve.store import folder
-from fraudsieve.store.interface import Store, StoreError
+from fraudsieve.store.interface import StoreError
 from fraudsieve.store.queries import decisions_on, latest_deployment
 from fraudsieve.store.state_schema import StateSchema
-
-logger = logging.getLogger(__name__)
 
 
 class Service:
@@ -105,30 +98,22 @@ class Service:
             remedy = ". Post later labels to the service."
             raise InputError(Option("labels"), " goes with ", Option("history"), remedy)
         check_share(let_through)
-        self._let_through = let_through
         self._rules = rules
-        self._join = join
-        self._cold_start = cold_start
-        self._start = int(detector.record_.fitted_rows.period.max(initial=0))
+        start = int(detector.record_.fitted_rows.period.max(initial=0))
         self._lock = threading.Lock()  # for the store and the memory
         self._swap_lock = threading.Lock()
 
         with folder.starting(Path(state)) as store:
             earlier = latest_deployment(store)
-            self._key = folder.key_of(Path(state), earlier.key_fingerprint if earlier else None)
+            key = folder.key_of(Path(state), earlier.key_fingerprint if earlier else None)
+            self._launcher = Launcher(key, join, start, cold_start, let_through)
             serving = earlier.state_schema if earlier else None
-            state_schema = StateSchema.of(fitted.schema, serving, fitted.rule_entity_columns)
-            schema = state_schema.schema
-            lookups = self._read_tables(fitted, state_schema)
+            candidate = self._launcher.candidate(fitted, serving)
             if history is not None:
-                logger.info("Reading the history")
-                tables = read_history(with_sheet(history, sheet), fitted, schema, lookups)
-                backfill(store, state_schema, self._key, tables, labels)
-                del tables  # before memory is loaded
-            self._decider = self._prepare(store, fitted, state_schema, lookups)
-            self._record(store, self._decider)
+                self._launcher.add_history(store, candidate, with_sheet(history, sheet), labels)
+            self._decider = self._launcher.prepare(store, candidate)
+            self._launcher.record(store, self._decider)
         self._store = store
-        self._lookups = lookups
 
     @property
     def model(self) -> str:
@@ -321,46 +306,17 @@ class Service:
 
     def _deploy(self, without_rules: Model, rules: RuleSource | None) -> None:
         """Let a model and its rules take over together. The caller holds the lock for swaps."""
-        model = without_rules.with_rules(rules)
-        serving = self.state_schema
-        state_schema = StateSchema.of(model.schema, serving, model.rule_entity_columns)
-        lookups = self._read_tables(model, state_schema)
-        needed = [*state_schema.required, *state_schema.for_rules, *model.rule_sources]
-        deploying.check_tables(needed, lookups, self._lookups)
+        serving = self._decider
+        candidate = self._launcher.candidate(without_rules.with_rules(rules), serving.state_schema)
+        candidate.check_tables(serving)
         with closing(self._store.another_connection()) as reader, reader.reading():
-            deploying.check_clients(reader, state_schema, serving, lookups)
-            decider = self._prepare(reader, model, state_schema, lookups)
+            candidate.check_clients(reader, serving)
+            decider = self._launcher.prepare(reader, candidate)
         with self._lock:
             with self._store.writing():
-                deploying.check_clients(self._store, state_schema, serving, lookups)
+                candidate.check_clients(self._store, serving)
                 decider.memory.follow(self._store)
-                self._record(self._store, decider)
+                self._launcher.record(self._store, decider)
             self._decider = decider
-            self._lookups = lookups
         self._without_rules = without_rules
         self._rules = rules
-
-    def _read_tables(self, model: Model, state_schema: StateSchema) -> list[Lookup]:
-        wanted = [*state_schema.stored_with_sources, *model.rule_sources]
-        return lookups_for(state_schema.schema, self._join, wanted)
-
-    def _prepare(
-        self, store: Store, model: Model, state_schema: StateSchema, lookups: list[Lookup]
-    ) -> Decider:
-        """Check that the state will do for a model, and load its memory."""
-        now = StreamClock(store, self._start).newest(store)
-        if not self._cold_start:
-            deploying.check_look_back(store, model, state_schema, now)
-        deploying.warn_of_rule_entities(store, model, state_schema, now)
-        deploying.warn_of_spellings(state_schema)
-        state_schema = deploying.accepted(state_schema, model)
-        model = model.letting_through(self._let_through, self._key)
-        rules = model.pipeline.rules
-        lists = LiveLists(rules.lists if rules else {}, self._key)
-        memory = Memory(store, model.pipeline.full_plan, state_schema, self._start, lists)
-        reader = RequestReader(state_schema, self._key, lookups, rules)
-        return Decider(model, state_schema, reader, memory)
-
-    def _record(self, store: Store, decider: Decider) -> None:
-        clock = decider.memory.clock
-        deploying.record_deployment(store, decider.model, decider.state_schema, self._key, clock)

@@ -8,6 +8,7 @@ from fraudsieve.decisions.rules.conditions import ConditionCompiler
 from fraudsieve.decisions.rules.inputs import ScoreInput
 from fraudsieve.decisions.rules.lists import ValueList
 from fraudsieve.decisions.rules.namespace import Namespace, Referent
+from fraudsieve.decisions.rules.operands import Operands
 from fraudsieve.decisions.rules.rule_file import RuleFile
 from fraudsieve.decisions.rules.rule_set import NO_FEATURE, RuleSet
 from fraudsieve.decisions.rules.syntax import ConditionError
@@ -29,7 +30,7 @@ def bind(file: RuleFile, plan: Plan, schema: Schema) -> tuple[RuleSet, Schema]:
         try:
             tree = syntax.parse(rule.when)
             conditions.append(compiler.flag(tree))
-            referents.append(compiler.referents(tree))
+            referents.append(Operands(namespace).referents(tree))
             _check_size(len(compiler.builder), len(namespace.plan.groups) - len(plan.groups))
         except ConditionError as error:
             place = f"{file.name}, line {rule.line + error.line - 1}, rule {rule.name!r}"
@@ -47,7 +48,7 @@ def bind(file: RuleFile, plan: Plan, schema: Schema) -> tuple[RuleSet, Schema]:
             name: ValueList(file.lists[name], column, schema.time)
             for name, column in compiler.list_columns.items()
         },
-        texts=frozenset(compiler.texts),
+        texts=frozenset(compiler.literals.texts),
         inputs=tuple(compiler.inputs),
         program=compiler.builder.finish(conditions),
         reads_score=np.array([_reads_score(named) for named in referents], np.bool_),

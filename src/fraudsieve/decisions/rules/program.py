@@ -99,6 +99,18 @@ class ProgramBuilder:
         position = self._constants.setdefault(float(value).hex(), len(self._constants))
         return self.step(Operation.CONSTANT, position)
 
+    def negation(self, flag: int) -> int:
+        return self.step(Operation.NOT, flag)
+
+    def negative(self, number: int) -> int:
+        return self.step(Operation.SUBTRACT, self.constant(0), number)
+
+    def less(self, left: int, right: int) -> int:
+        return self.step(Operation.LESS, left, right)
+
+    def is_blank(self, value: int) -> int:
+        return self.step(Operation.IS_BLANK, value)
+
     def is_in(self, step: int, members: Iterable[float]) -> int:
         number = self._sets.setdefault(tuple(sorted(set(members))), len(self._sets))
         return self.step(Operation.IS_IN, step, number)

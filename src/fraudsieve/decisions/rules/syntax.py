@@ -52,9 +52,10 @@ def parse(condition: str) -> Node:
     return tree
 
 
-def line_of(node: Node) -> int:
-    """Find the line of the condition on which a node starts."""
-    return min((part.meta["line"] for part in node.walk() if "line" in part.meta), default=1)
+def mistake(node: Node, problem: str) -> ConditionError:
+    """Make an error at the line of the condition on which a node starts."""
+    lines = (part.meta["line"] for part in node.walk() if "line" in part.meta)
+    return ConditionError(problem, min(lines, default=1))
 
 
 def name_in(node: Node) -> str | None:
