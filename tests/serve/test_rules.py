@@ -187,6 +187,18 @@ def test_edits_outlast_reloads_and_restarts_and_leave_nothing_readable(serve, de
     assert [secret for secret in secrets if secret.lower().encode() in stored] == []
 
 
+def test_no_value_of_a_rule_file_is_stored_logged_or_exported(serve, decide, state, caplog):
+    caplog.set_level("DEBUG", "fraudsieve")
+    other_card, email = "5500005555555559", "bob.ray@example.org"
+    service = serve(LISTS + rule(f"card_id = '{other_card}' or buyer.email = '{email}'"))
+    assert decide(service, card_id="C-in-file") == "stolen"
+    assert decide(service, card_id=other_card) == decide(service, buyer={"email": email}) == "rule"
+    written = b"".join(path.read_bytes() for path in state.iterdir())
+    written += (fraudsieve.export(state).write_csv() + caplog.text).encode()
+    secrets = [CARD, other_card, "bob.ray", "c-in-file", "198.51.100"]
+    assert [secret for secret in secrets if secret.encode() in written.lower()] == []
+
+
 def test_an_edit_is_judged_against_the_payments_time(serve, decide, today):
     service = serve(LISTS)
     start, expiry = today["time"][10], today["time"][20]
@@ -269,9 +281,10 @@ def test_the_process_takes_edits_and_reloads_on_sighup(start, requests, tmp_path
     server.process.send_signal(signal.SIGHUP)
     server.wait_for("stays: .*line 14, rule 'stolen': card_di .* Did you mean card_id")
     assert server.call("/healthz")[1]["rules_version"] == first["rules_version"]
-    rules.write_text(LISTS.replace("block", "review"))
+    rules.write_text(LISTS.replace("block", "review").replace('"stolen"', r"""'a"} 1 \n'"""))
     server.process.send_signal(signal.SIGHUP)
     server.wait_for("has taken over")
     second = server.call("/v1/score", requests[1] | {"card_id": CARD})[1]
     assert second["decision"] == "review"
     assert second["rules_version"] != first["rules_version"]
+    assert r'rule_decisions_total{rule="a\"} 1 \\n"} 1' in server.call("/metrics")[1]

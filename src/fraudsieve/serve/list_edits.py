@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypedDict, TypeVar
 
 from fraudsieve.card_numbers import mask
+from fraudsieve.decisions.rules.entries import Spans, as_spans, is_within
 from fraudsieve.decisions.rules.list_files import ENTRY_FIELDS
-from fraudsieve.decisions.rules.lists import Listed, Spans, ValueList, as_spans, is_within
+from fraudsieve.decisions.rules.lists import Listed, ValueList
 from fraudsieve.payments.tokens import Key
 from fraudsieve.schema import values
 from fraudsieve.schema.values import FieldError

@@ -9,7 +9,8 @@ from fraudsieve.payments.derivations import derive
 from fraudsieve.schema import values
 from fraudsieve.schema.exports import TOKEN_PREFIX
 from fraudsieve.schema.schema import Column
-from fraudsieve.serve.fields import Fields, parsed_fields
+from fraudsieve.schema.values import FieldError
+from fraudsieve.serve.fields import Fields
 from fraudsieve.serve.refusals import in_field
 from fraudsieve.store.state_schema import StateSchema
 
@@ -43,7 +44,7 @@ class RuleFieldReader:
         return cells
 
     def _reader(self, name: str, column: Column) -> _CellReader:
-        parsers = {name: values.reader(column)}
+        parse = values.reader(column)
         is_parsed_already = column == self._stored.get(name)
         derivation = column.derivation
         sources = derivation.sources if derivation else {}
@@ -51,7 +52,10 @@ class RuleFieldReader:
 
         def read(fields: Fields, stored: Fields) -> Any:
             if name in fields:
-                cell = stored[name] if is_parsed_already else parsed_fields(fields, parsers)[name]
+                try:
+                    cell = stored[name] if is_parsed_already else parse(fields[name])
+                except FieldError as error:
+                    raise in_field(name, error.problem) from None
                 if isinstance(cell, str) and cell.startswith(TOKEN_PREFIX):
                     raise in_field(name, "is a token, and a rule needs the value itself.")
                 return cell

@@ -13,7 +13,8 @@ from typing import Any
 import msgspec
 
 from fraudsieve.decisions.decisions import Action
-from fraudsieve.decisions.rules.lists import RangeSize, Spans
+from fraudsieve.decisions.rules.entries import Spans
+from fraudsieve.decisions.rules.lists import RangeSize
 from fraudsieve.durations import NEVER
 from fraudsieve.payments.labels import LabelSource
 from fraudsieve.store.state_schema import StateSchema

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fraudsieve.decisions.rules import list_files
 from fraudsieve.errors import InputError
 
 FROM_FILE = '[lists]\nbad = "bad.csv"\n'
@@ -70,8 +71,52 @@ def test_a_list_is_read_as_people_save_it(bench, encoding, header):
     assert bench.rows("card in @bad", FROM_FILE, card=cards) == [0, 1, 2]
 
 
-def test_an_empty_list_holds_nothing(bench):
-    (bench.folder / "bad.csv").write_text("")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,\nb,\n,\n",
+        "sep=;\na  # stolen, says the bank\nb",
+        "Stolen cards,,\n,,\nvalue,start,\na,2025-01-01,\n,,\nb,,",
+        "Start|Card|Note\n2025-01-01|a|x\n|b|",
+        'added_by\tvalue\tnote\nc\ta\t"two\nlines\n"\nc\tb',
+        ",card,note\n0,a,x\n\ufeff,card,note\n0,b,y",
+    ],
+)
+def test_a_list_is_read_as_spreadsheets_lay_it_out(bench, text):
+    (bench.folder / "bad.csv").write_text(text, "utf-8")
+    rules, schema = bench.bind("card in @bad", head=FROM_FILE)
+    assert bench.matches(rules, schema, card=[*"abc"]).tolist() == [[True, True, False]]
+    assert rules.lists["bad"].counts()["in_file"] == 2
+
+
+def test_a_list_of_addresses_takes_any_header(bench):
+    (bench.folder / "bad.csv").write_text("Client IPv4\n10.0.0.0/8")
+    assert bench.rows("ip in @bad", FROM_FILE, ip=["10.1.1.1", "11.1.1.1"]) == [0]
+
+
+@given(
+    st.sampled_from(["card", "email", "country"]),
+    st.lists(st.from_regex(r" ?[aB.+É]{0,2}[07][07.@ -]{0,3}[0B] ?", fullmatch=True), max_size=5),
+)
+def test_a_file_is_normalised_as_single_values_are(shared_bench, column, entries):
+    rules, _ = shared_bench.bind(f"{column} in @bad", head=f"[lists]\nbad = {entries}\n")
+    value_list = rules.lists["bad"]
+    expected = [value_list.read_value(entry).text for entry in entries]
+    assert value_list.texts_in(rules.file.lists["bad"]) == expected
+    assert value_list.counts()["in_file"] == len(set(expected))
+    assert all(map(value_list.spans_of, expected))
+
+
+def test_a_list_past_the_limit_is_refused(bench, monkeypatch):
+    monkeypatch.setattr(list_files, "MAX_ENTRIES", 2)
+    (bench.folder / "bad.csv").write_text("a\nb\nc")
+    with pytest.raises(InputError, match="at most 2 entries"):
+        bench.bind("card in @bad", head=FROM_FILE)
+
+
+@pytest.mark.parametrize("text", ["", "value,start,expiry,note\n"])
+def test_an_empty_list_holds_nothing(bench, text):
+    (bench.folder / "bad.csv").write_text(text)
     assert bench.rows("card not in @bad", FROM_FILE, card=["a"]) == [0]
 
 
@@ -86,11 +131,18 @@ def test_an_empty_list_holds_nothing(bench):
         ("card", "4111111111111111,2025-01-01", "line 1: a list with several columns starts"),
         ("card", "a\n4111111111111111,2025-01-01", "line 2: a list with several columns starts"),
         ("card", "card,added_on\na,2025-01-01", "line 1: a list with several columns starts"),
+        ("card", 'a\n"b\nc"', "line 2: a list with several columns starts"),
+        ("card", "value,added_on\na,2025-01-01", "line 1: column 2 holds dates. Call it start"),
+        ("card", "id,card,note\n1,a,x", "line 1: call the column that holds the list's values"),
+        ("card", "value,start,start\na,,", "line 1: two columns have the same name"),
+        ("card", "4111111111111111\nvalue,note\na,x", "line 1 stands above the header"),
+        ("card", "a\n" + "b" * 1001, "line 2: the value is longer than 1,000 characters"),
         ("card", "value,start\na,2025-01-01,x", "line 2 has more cells"),
         ("card", 'value,note\na,"x\nb,y', "a quotation mark"),
         ("email", "value,start\nann@example.org,soon", "line 2: the start is not a time"),
         ("card", "value,start,expiry\na,2025-02-01,2025-01-01", "expiry is not after the start"),
     ],
+    ids=lambda text: text[:30],
 )
 def test_a_bad_entry_gets_its_line_and_is_not_shown(bench, column, content, problem):
     (bench.folder / "bad.csv").write_text(content)

@@ -28,8 +28,10 @@ def test_the_version_follows_the_rules_and_the_lists(tmp_path):
         version(RULE, "value,start\na,2025-01-01"),
         version(RULE.replace("Review", "block"), "a"),
         version(RULE.replace("1", "2"), "a"),
+        version(RULE.replace("items > 1", "coupon = 'a b'"), "a"),
+        version(RULE.replace("items > 1", "coupon = 'a  b'"), "a"),
     }
-    assert len(versions) == 5
+    assert len(versions) == 7
     assert version(RULE, "value,note\na,stolen") in versions
 
 

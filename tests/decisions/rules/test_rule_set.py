@@ -70,8 +70,8 @@ def test_a_rules_alert_gives_what_the_rule_names_or_the_models_reasons(scores, r
 
 def test_all_matches_lead_to_the_same_decisions(detector, past, later, ruled):
     model = detector.fitted_model().with_rules(parse_rule_file(RULES))
-    log, places, _ = scoring.read_input(model, scoring.Sources(later, past, None, None, None))
-    by_model, matches = scoring.match_rows(model.pipeline, log, np.sort(places))
+    payments = scoring.read_input(model, scoring.Sources(later, past, None, None, None))
+    by_model, matches = scoring.match_rows(model.pipeline, payments.log, np.sort(payments.places))
     decisions = model.pipeline.rules.apply(by_model, first_match(matches))
     assert decisions.is_blocked.sum() == (ruled["decision"] == "block").sum()
     assert matches[2].sum() > (decisions.rule == 2).sum() == (ruled["rule"] == "doubtful").sum()
@@ -104,6 +104,14 @@ def test_the_command_names_a_mistake_or_a_missing_column(command, detector, late
         Path("rules.toml").write_text(text)
         status, output, error = command(*line)
         assert (status, output, problem in error) == (2, "", True)
+
+
+def test_a_rules_name_stays_text_in_a_spreadsheet(command, detector, later):
+    detector.save("model")
+    later[:2].write_csv("today.csv")
+    Path("rules.toml").write_text("[[rule]]\nname = '=A1,\"b\"'\nwhen = 'true'\naction = 'block'")
+    _, output, _ = command("score", "model", "today.csv", "--cold-start", "--rules", "rules.toml")
+    assert pl.read_csv(output.encode())["rule"].to_list() == ['\'=A1,"b"'] * 2
 
 
 def test_a_kept_column_may_not_hide_the_rule(detector, later):

@@ -14,7 +14,8 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from fraudsieve.arrays import Floats
-from fraudsieve.decisions.rules.lists import ValueList, is_within
+from fraudsieve.decisions.rules.entries import is_within
+from fraudsieve.decisions.rules.lists import ValueList
 from fraudsieve.payments.batch import Batch, Texts
 
 _EXACT_BITS = 2**53 - 1  # what a float holds of a hash

@@ -1,18 +1,23 @@
-"""Lists of cards, emails, devices or IP ranges, in which a look-up takes no longer as they grow."""
+"""Lists of cards, emails, devices or IP ranges: normalising their values, and looking them up."""
 
 import ipaddress
+import re
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime, timedelta
-from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+import numpy as np
+import polars as pl
 from msgspec.structs import replace
-from xxhash import xxh3_64_intdigest
 
+from fraudsieve.arrays import Ints
+from fraudsieve.decisions.rules.entries import ALWAYS, NOT_AFTER_START, HashedEntries, Spans
 from fraudsieve.decisions.rules.list_files import WrittenList
 from fraudsieve.durations import NEVER, UNITS
 from fraudsieve.errors import InputError
+from fraudsieve.io.tables import CellError
 from fraudsieve.io.times import TimeColumn
 from fraudsieve.payments.tokens import Key
 from fraudsieve.schema import values
@@ -22,13 +27,9 @@ from fraudsieve.schema.normal_forms import ip_address
 from fraudsieve.schema.schema import Column
 from fraudsieve.schema.values import FieldError
 
-Span = tuple[int, int]
-"""From an entry's start up to its expiry. A plain tuple, which the garbage collector skips."""
-Spans = tuple[Span, ...]
+T = TypeVar("T")
 
-ALWAYS: Spans = ((-NEVER, NEVER),)
-
-_HEADERS = ("value", "ip", "cidr", "range", "network", "ip_address", "ip_range")
+_WORDS = re.compile(r"[^\W\d][^.:]*")
 _NOT_AN_ADDRESS = "is not an IP address, or a range such as 198.51.100.0/24."
 
 
@@ -62,17 +63,19 @@ class ValueList:
 
     def __init__(self, written: WrittenList, column: Column, time: TimeColumn | None) -> None:
         self.column = replace(column, placeholders=(), derivation=None)
-        self.has_spans = False
-        """Whether any entry has a start or an expiry."""
-        self.range_sizes: set[RangeSize] = set()
         self._time_column = TimeColumn(("time",))
         if time and len(time.columns) == 1:
             self._time_column = TimeColumn(("time",), time.unit, time.format)
-        self._entries: dict[int, Spans] = {}
+        self._read_cell = values.reader(self.column)
         self._edits: dict[str, _Edit] = {}
         self._edited_sizes: set[RangeSize | None] = set()
         self._key: Key | None = None
-        self._load(written)
+
+        written = self._without_header(written)
+        texts, self.range_sizes = self._read_values(written)
+        self._entries = HashedEntries(texts, *self._read_spans(written))
+        self.has_spans = self._entries.has_spans
+        """Whether any entry has a start or an expiry."""
 
     @property
     def holds_addresses(self) -> bool:
@@ -81,7 +84,8 @@ class ValueList:
     def counts(self) -> dict[str, int]:
         """Count the file's entries, and the values that edits have added and removed."""
         added = sum(bool(edit.spans) for edit in self._edits.values())
-        return {"in_file": len(self._entries), "added": added, "removed": len(self._edits) - added}
+        removed = len(self._edits) - added
+        return {"in_file": self._entries.value_count, "added": added, "removed": removed}
 
     def read_value(self, value: object) -> Listed:
         """Normalise a value as the column's cells are, or raise `FieldError`."""
@@ -135,38 +139,48 @@ class ValueList:
 
     def spans_in_file(self, listed: Listed) -> Spans:
         """Do the same without the edits."""
-        return self._entries.get(xxh3_64_intdigest(listed.text.encode()), ())
+        return self._entries.spans_of(listed.text)
 
-    def read_entries(self, written: WrittenList) -> Iterator[tuple[Listed, Spans]]:
-        """Normalise a file's entries, and refuse the first that cannot be read."""
-        read_time = cache(self.read_time)
-        for position, (line, value, start, expiry) in enumerate(written.entries.iter_rows()):
-            if position == 0 and value.lower() in _HEADERS:
-                continue
-            field = "value"
-            try:
-                listed = self.read_value(value)
-                field = "start"
-                start_time = read_time(start)
-                field = "expiry"
-                spans = as_spans(start_time, read_time(expiry))
-            except FieldError as error:
-                raise InputError(f"{written.place} {line:,}: the {field} {error.problem}") from None
-            yield listed, spans
+    def texts_in(self, written: WrittenList) -> list[str]:
+        """Give a file's values as they are matched."""
+        texts, _ = self._read_values(self._without_header(written))
+        return texts
 
-    def _load(self, written: WrittenList) -> None:
-        for (text, size), spans in self.read_entries(written):
-            key = xxh3_64_intdigest(text.encode())
-            earlier = self._entries.get(key)
-            self._entries[key] = spans if earlier is None else tuple(sorted({*earlier, *spans}))
-            if spans is not ALWAYS:
-                self.has_spans = True
-            if size:
-                self.range_sizes.add(size)
+    def _without_header(self, written: WrittenList) -> WrittenList:
+        """Drop a first line that is a column's name. Among ids, most names could be one of them."""
+        if written.entries.is_empty():
+            return written
+        first = written.entries["value"][0]
+        if first.lower() == "value" or (self.holds_addresses and _WORDS.fullmatch(first)):
+            return written._replace(entries=written.entries[1:])
+        return written
 
-    def _read_cell(self, value: object) -> str | None:
-        text: str | None = _reader(self.column)(value)
-        return text
+    def _read_values(self, written: WrittenList) -> tuple[list[str], set[RangeSize]]:
+        """Normalise a file's values: as one column if that goes well, and else one by one."""
+        if not self.holds_addresses:
+            with suppress(CellError):
+                column = values.read_column(written.entries, "value", self.column)
+                is_sound = column.str.len_chars() <= values.MAX_TEXT
+                is_sound &= ~column.str.starts_with(TOKEN_PREFIX)
+                if is_sound.fill_null(False).all():
+                    return column.to_list(), set()
+        listed = _read_cells(written, "value", written.entries["value"], self.read_value)
+        return [text for text, _ in listed], {size for _, size in listed if size}
+
+    def _read_spans(self, written: WrittenList) -> tuple[Ints, Ints]:
+        starts = self._read_times(written, "start", -NEVER)
+        expiries = self._read_times(written, "expiry", NEVER)
+        backwards = np.flatnonzero(expiries <= starts)
+        if len(backwards):
+            raise _bad_entry(written, int(backwards[0]), "expiry", NOT_AFTER_START)
+        return starts, expiries
+
+    def _read_times(self, written: WrittenList, field: str, if_blank: int) -> Ints:
+        cells = written.entries[field]
+        distinct = cells.drop_nulls().unique(maintain_order=True)
+        times = pl.Series(_read_cells(written, field, distinct, self.read_time), dtype=pl.Int64)
+        by_entry = cells.replace_strict(distinct, times, default=None, return_dtype=pl.Int64)
+        return by_entry.fill_null(if_blank).to_numpy()
 
     def _ranges_around(self, cell: str) -> list[Listed]:
         address = _as_number(cell)
@@ -176,22 +190,22 @@ class ValueList:
         return [_range(number, size) for size in self.range_sizes if size.address_bits == bits]
 
 
-def as_spans(start: int | None, expiry: int | None) -> Spans:
-    """Make the spans of one entry, or raise `FieldError` for its expiry."""
-    if start is None and expiry is None:
-        return ALWAYS
-    span = (-NEVER if start is None else start, NEVER if expiry is None else expiry)
-    if span[1] <= span[0]:
-        raise FieldError("is not after the start.")
-    return (span,)
+def _read_cells(
+    written: WrittenList, field: str, cells: pl.Series, read: Callable[[str], T]
+) -> list[T]:
+    """Read some of a field's cells, and refuse the first that cannot be read."""
+    results = []
+    for cell in cells.to_list():
+        try:
+            results.append(read(cell))
+        except FieldError as error:
+            row = (written.entries[field] == cell).arg_true()[0]
+            raise _bad_entry(written, row, field, error.problem) from None
+    return results
 
 
-def is_within(spans: Spans, time: int) -> bool:
-    """Tell whether an entry with these spans holds for a payment at this time."""
-    return any(start <= time < expiry for start, expiry in spans)
-
-
-_reader = cache(values.reader)
+def _bad_entry(written: WrittenList, row: int, field: str, problem: str) -> InputError:
+    return InputError(f"{written.place} {written.entries['line'][row]:,}: the {field} {problem}")
 
 
 def _address_or_range(text: str) -> Listed:

@@ -87,7 +87,7 @@ def _unhashed(column: pl.Series, rules: RuleSet, tables: Sequence[Table]) -> pl.
         raise _only_hashes(rule_column.name)
     known = set(rules.texts)
     for name, value_list in rules.lists.items():
-        known.update(listed.text for listed, _ in value_list.read_entries(rules.file.lists[name]))
+        known.update(value_list.texts_in(rules.file.lists[name]))
     if not known:
         return column
     key = find_key(tables, fingerprints.pop())

@@ -63,7 +63,7 @@ class RuleFile:
     @cached_property
     def version(self) -> str:
         """A digest of all that decides. Comments, notes and line ends do not change it."""
-        rules = [(rule.name, rule.when.split(), rule.action) for rule in self.rules]
+        rules = [(rule.name, rule.when.strip(), rule.action) for rule in self.rules]
         digest = hashlib.sha256(msgspec.json.encode([rules, self.columns], order="sorted"))
         for name, written in sorted(self.lists.items()):
             digest.update(f"{name}\n{written.entries.drop('line').write_csv()}".encode())
