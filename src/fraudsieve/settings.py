@@ -342,6 +342,43 @@ class Recipe:
             raise InputError(Option("reading"), " goes with ", Option("method", "recall-rule"), ".")
 
 
+@dataclass(kw_only=True)
+class Mining:
+    """What suggested rules are for, and how many and how long they may be.
+
+    Parameters
+    ----------
+    alerts_per_day
+        The budget. Default: as many alerts as the model raises, or for misses a quarter of that.
+    misses
+        Aim at the frauds that the model misses. Else the rules are to stand in for the model.
+    max_rules
+        Default: 10, and at most 30.
+    max_conditions
+        In each rule. Default: 3, and at most 5.
+    feature
+        A feature that rules may read, with * for any text, as in *.count_*. Repeatable.
+    seed
+        For the sample of a large log. Default: 0.
+    """
+
+    alerts_per_day: float | None = None
+    misses: bool = False
+    max_rules: int = 10
+    max_conditions: int = 3
+    feature: Sequence[str] = ()
+    seed: int = 0
+
+    def check(self, *, has_time: bool) -> None:
+        """Refuse a setting that is out of range, or that the log cannot serve."""
+        _check_positive(Option("alerts_per_day"), self.alerts_per_day)
+        check_range(Option("max_rules"), self.max_rules, 1, 30)
+        check_range(Option("max_conditions"), self.max_conditions, 1, 5)
+        check_seed(self.seed)
+        if self.alerts_per_day and not has_time:
+            raise InputError(Option("alerts_per_day"), " needs a model of a log with times.")
+
+
 def as_list(names: Iterable[str | Sequence[str]]) -> list[str]:
     """Read a repeatable setting. It may be one bare name, and a tuple stands for COL+COL.
 

@@ -22,6 +22,7 @@ from fraudsieve.cli.options import (
     Json,
     Labels,
     LetThroughShare,
+    MiningOptions,
     ModelFolder,
     RecipeOptions,
     Report,
@@ -33,11 +34,13 @@ from fraudsieve.cli.options import (
 from fraudsieve.cli.output import (
     LiveLeaderboard,
     check_report_path,
+    check_rules_path,
     check_table_path,
     log_written,
     show,
     train_line,
     write_rows,
+    write_text,
 )
 from fraudsieve.cli.status import ExitStatus
 from fraudsieve.messages import Interface
@@ -229,6 +232,37 @@ def threshold(model: ModelFolder, /, *, goal: GoalOptions = None, json: Json = F
 
 
 @app.command(sort_key=6)
+def suggest(
+    model: ModelFolder,
+    data: DataPaths,
+    /,
+    *,
+    output: Annotated[Path, OUTPUT],
+    mining: MiningOptions = None,
+    past: HistoryOptions | None = None,
+    labels_complete: bool = False,
+    report: Report = None,
+    json: Json = False,
+) -> None:
+    """Mine a few short rules from labelled payments, and judge them on the last quarter.
+
+    Parameters
+    ----------
+    output
+        The .toml file for the rules.
+    labels_complete
+        Judge the last days too, although they look as if chargebacks were still to come.
+    """
+    check_rules_path(output)
+    check_report_path(report)
+    settings = settings_of(past) | settings_of(mining)
+    result = fraudsieve.load(model).suggest(data, labels_complete=labels_complete, **settings)
+    write_text(result.to_toml(), output)
+    show(result, json, report)
+    logger.info("Wrote the rules to %s", output)
+
+
+@app.command(sort_key=7)
 def serve(
     model: ModelFolder,
     /,
@@ -257,7 +291,7 @@ def serve(
     process.serve(model, state, host=host, port=port, **options)
 
 
-@app.command(sort_key=7)
+@app.command(sort_key=8)
 def export(state: Path, /, *, output: Annotated[Path, OUTPUT]) -> None:
     """Write a service's payments as a log to train on. The service may be running.
 
@@ -272,7 +306,7 @@ def export(state: Path, /, *, output: Annotated[Path, OUTPUT]) -> None:
     write_rows(fraudsieve.export(state), output)
 
 
-@app.command(sort_key=8)
+@app.command(sort_key=9)
 def features(
     data: DataPaths,
     /,
@@ -301,7 +335,7 @@ def features(
         log_written(rows, output)
 
 
-@app.command(sort_key=9)
+@app.command(sort_key=10)
 def compare(
     data: DataPaths,
     /,
@@ -325,7 +359,7 @@ def compare(
         print(f"\nTo train {board.winner.name}:\n  {line}", file=sys.stderr if json else sys.stdout)
 
 
-@app.command(sort_key=10)
+@app.command(sort_key=11)
 def reproduce(
     paper: str,
     data: DataPaths,
@@ -349,7 +383,7 @@ def reproduce(
     show(fraudsieve.reproduce(paper, data, quick=quick, seed=seed), json, report)
 
 
-@app.command(sort_key=11)
+@app.command(sort_key=12)
 def simulate(
     *,
     output: Annotated[Path, OUTPUT],

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from fraudsieve.settings import Costs, Goal, Hints
+from fraudsieve.settings import Costs, Goal, Hints, Mining
 
 DataPaths = Annotated[
     list[Path],
@@ -18,6 +18,9 @@ ColumnOptions = Annotated[
 ]
 GoalOptions = Annotated[Goal | None, Parameter(name="*", group="Goal and costs")]
 CostOptions = Annotated[Costs | None, Parameter(name="*", group="Costs, in place of the model's")]
+MiningOptions = Annotated[
+    Mining | None, Parameter(name="*", group="Rules", negative=None, negative_iterable=())
+]
 Labels = Annotated[
     list[Path] | None,
     Parameter(help="Chargebacks in a file of their own: id, and optionally verdict and date."),
@@ -102,6 +105,8 @@ def join_paths(joins: list[str] | None) -> list[Path]:
     return [split_keys(source)[0] for source in joins or ()]
 
 
-def settings_of(options: Hints | Costs | RecipeOptions | HistoryOptions | None) -> dict[str, Any]:
+def settings_of(
+    options: Hints | Costs | Mining | RecipeOptions | HistoryOptions | None,
+) -> dict[str, Any]:
     """Turn a group of options into the keywords that the Python API takes."""
     return asdict(options) if options else {}

@@ -6,10 +6,12 @@ Modules that need Polars are imported where they are used, so that `--help` answ
 import logging
 import shlex
 import sys
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fraudsieve.errors import InputError
 from fraudsieve.io.atomic import replacing
 from fraudsieve.messages import Interface, Option
 from fraudsieve.settings import Recipe
@@ -42,14 +44,35 @@ def check_table_path(output: Path | None, inputs: list[Path]) -> None:
         check_destination(output, _TABLE_SUFFIXES, inputs)
 
 
+def check_rules_path(output: Path) -> None:
+    """Refuse to write suggested rules over any but earlier ones that nobody has edited."""
+    from fraudsieve.decisions.rules.rule_file import read_rule_file
+    from fraudsieve.io.write import check_destination
+    from fraudsieve.report.suggestion import first_line
+
+    check_destination(output, (".toml",))
+    if not output.is_file():
+        return
+    with suppress(InputError):
+        version = read_rule_file(output).version
+        if output.read_bytes().startswith(first_line(version).encode()):
+            return
+    raise InputError(f"{output} was written or edited by hand. Write to another file.")
+
+
 def show(
     result: "Printable", json: bool, report: Path | None = None, model: Path | None = None
 ) -> None:
     """Print a result as text or JSON, and write its page, about `model`, if `report` is a file."""
     if report:
-        with replacing(report) as file:
-            file.write(result.to_html(Interface.COMMAND, model_folder=model).encode())
+        write_text(result.to_html(Interface.COMMAND, model_folder=model), report)
     print(result.to_json(Interface.COMMAND) if json else result.to_text(Interface.COMMAND))
+
+
+def write_text(text: str, output: Path) -> None:
+    """Write a file in UTF-8, whole or not at all."""
+    with replacing(output) as file:
+        file.write(text.encode())
 
 
 def write_rows(frame: "pl.DataFrame", output: Path | None) -> None:

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from fraudsieve.decisions.rules.rule_file import RuleSource
-from fraudsieve.detector import evaluating, output, persistence, scoring, training
+from fraudsieve.detector import evaluating, output, persistence, scoring, suggesting, training
 from fraudsieve.detector.fitting import Learner
 from fraudsieve.detector.manifest import SavedDetector
+from fraudsieve.detector.mined_rules import RuleFeatures
 from fraudsieve.detector.model import Model, TrainingRecord
 from fraudsieve.detector.predecessor import Predecessor
 from fraudsieve.detector.walk_forward import Walk
@@ -24,8 +25,8 @@ from fraudsieve.messages import Interface, Message, Option
 from fraudsieve.models.methods import METHODS
 from fraudsieve.payments.loading import LogLoader
 from fraudsieve.payments.side_tables import JoinData
-from fraudsieve.report.printable import PrintableDriftReport, PrintableSummary
-from fraudsieve.settings import Costs, Goal, Hints, Recipe, as_list, check_seed
+from fraudsieve.report.printable import PrintableDriftReport, PrintableSuggestion, PrintableSummary
+from fraudsieve.settings import Costs, Goal, Hints, Mining, Recipe, as_list, check_seed
 
 Folder = str | os.PathLike[str]
 
@@ -293,6 +294,44 @@ class Detector(Hints, Goal, Recipe):
         if isinstance(result, Summary):
             return PrintableSummary.of(result)
         return PrintableDriftReport.of(result)
+
+    def suggest(
+        self,
+        data: Data,
+        *,
+        history: Data | None = None,
+        labels: Data | None = None,
+        join: JoinData | None = None,
+        sheet: str | None = None,
+        cold_start: bool = False,
+        labels_complete: bool = False,
+        **settings: Any,
+    ) -> PrintableSuggestion:
+        """Mine a few short rules from labelled payments, and judge them on the last quarter.
+
+        Parameters
+        ----------
+        data, history, labels, join, sheet, cold_start, labels_complete
+            As in `evaluate`. Unless the rules aim at misses, the training log will do.
+        **settings
+            The settings of `Mining`: `alerts_per_day`, `misses`, `max_rules`, `max_conditions`,
+            `feature` and `seed`.
+
+        Returns
+        -------
+        Suggestion
+            The `rules` and their `backtest`. Its `to_toml` gives the rule file.
+        """
+        model = self.fitted_model()
+        mining = Mining(**settings)
+        mining.check(has_time=bool(model.schema.time))
+        features = RuleFeatures.of(model.pipeline.plan, model.schema, as_list(mining.feature))
+        sources = scoring.Sources(data, history, labels, join, sheet)
+        trial = evaluating.Trial.of(model, self.record_, sources, cold_start=cold_start)
+        result = suggesting.suggest(
+            trial, self.summary_, features, mining, self.costs, labels_complete=labels_complete
+        )
+        return PrintableSuggestion.of(result)
 
     def save(self, folder: Folder, *, interface: Interface = Interface.PYTHON) -> None:
         """Write the model and its `report.html`. An earlier model stays whole until that is done.

@@ -92,8 +92,9 @@ class Backtest(msgspec.Struct, frozen=True, kw_only=True):
     rules_alone: PolicyFigures
     """With every payment allowed that no rule decides."""
     model_alone: PolicyFigures | None
-    """It and `together` are None where `suggest` judges payments that the model was fitted on."""
+    """None where `suggest` judges payments that the model was fitted on."""
     together: PolicyFigures | None
+    """None for suggested rules that are to stand in for the model."""
     against: RuleComparison | None = None
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -96,6 +97,14 @@ class Backtester:
             rules_alone=self._policy_figures(tried.without_model().decisions),
             together=self._policy_figures(tried.decisions),
             against=self._comparison(tried, old) if old else None,
+        )
+
+    def run_alone(self, tried: TriedRules, *, beside_model: bool) -> Backtest:
+        """Measure rules that are to stand in for the model, and perhaps the model by itself."""
+        return msgspec.structs.replace(
+            self.run(tried.without_model()),
+            model_alone=self._policy_figures(tried.by_model) if beside_model else None,
+            together=None,
         )
 
     def _rule_figures(self, tried: TriedRules, number: int) -> RuleFigures:

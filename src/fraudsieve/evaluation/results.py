@@ -1,11 +1,11 @@
-"""What `inspect`, `train`, `evaluate` and `compare` have to say, as plain data."""
+"""What `inspect`, `train`, `evaluate`, `suggest` and `compare` have to say, as plain data."""
 
 from typing import Literal
 
 import msgspec
 
 from fraudsieve.decisions.policy import Policy
-from fraudsieve.evaluation.backtest import Backtest
+from fraudsieve.evaluation.backtest import Backtest, SuggestedRule
 from fraudsieve.evaluation.bootstrap import Interval
 from fraudsieve.evaluation.business import BusinessCase
 from fraudsieve.evaluation.data_profile import DataProfile
@@ -226,6 +226,24 @@ class DriftReport(msgspec.Struct, frozen=True):
     against: None = None
     early: EarlyView | None = None
     backtest: Backtest | None = None
+
+
+class Suggestion(msgspec.Struct, frozen=True, kw_only=True):
+    """Mined rules, with their figures on payments that the mining never saw."""
+
+    rules: list[SuggestedRule]
+    backtest: Backtest
+    parts: list[Part]
+    """The payments that were mined, and then those that were judged."""
+    days: float | None
+    """That the judged payments span."""
+    alerts_per_day: float | None
+    """The budget."""
+    misses: bool
+    """Whether the rules aim at what the model misses, and do not stand in for it."""
+    caught_by_threshold: int | None
+    """If so, the frauds that as many more alerts from a lower threshold would catch."""
+    notes: list[Message]
 
 
 class Entry(msgspec.Struct, frozen=True):

@@ -125,6 +125,10 @@ class BinnedExamples:
                 operators = [Operator.AT_LEAST, Operator.AT_MOST, Operator.ABOVE, Operator.BELOW]
             values[column, : len(chosen)] = chosen
             is_possible[column, operators, : len(chosen)] = True
+        # A lower limit that every filled cell meets is more plainly a test for blanks.
+        least = np.fmin.reduce(features)[:, None]
+        is_possible[:, Operator.AT_LEAST] &= values.astype(np.float32) > least
+        is_possible[:, Operator.ABOVE] &= values.astype(np.float32) >= least
         bins = np.empty(features.shape, np.uint8)
         _fill_bins(features, values.astype(np.float32), bins)
         by_column = np.asfortranarray(features)  # as conditions read them

@@ -23,6 +23,7 @@ from fraudsieve.report import (
     reproduction,
     slider,
     stretches,
+    suggestion,
 )
 
 _LOADER = jinja2.PackageLoader("fraudsieve.report", "templates")
@@ -50,6 +51,7 @@ _TEMPLATES.globals.update(
     leaderboard=leaderboard,
     reproduction=reproduction,
     slider=slider,
+    suggestion=suggestion,
     stretches=stretches,
 )
 

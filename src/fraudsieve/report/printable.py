@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Self
 import msgspec
 
 from fraudsieve.evaluation.reproduction import Reproduction
-from fraudsieve.evaluation.results import DriftReport, Inspection, Leaderboard, Summary
+from fraudsieve.evaluation.results import DriftReport, Inspection, Leaderboard, Suggestion, Summary
 from fraudsieve.messages import Interface
-from fraudsieve.report import terminal
+from fraudsieve.report import suggestion, terminal
 
 _NOTEBOOK_FRAME_STYLE = "width: 100%; height: 44rem; border: 0; background: white"
 
@@ -113,6 +113,19 @@ class PrintableDriftReport(DriftReport, Printable, frozen=True):
 
     def to_text(self, interface: Interface = Interface.PYTHON) -> str:
         return terminal.drift_report_text(self, interface)
+
+
+class PrintableSuggestion(Suggestion, Printable, frozen=True):
+    """Mined rules and their figures, as `suggest` returns them."""
+
+    template: ClassVar[str] = "suggestion.html"
+
+    def to_text(self, interface: Interface = Interface.PYTHON) -> str:
+        return terminal.suggestion_text(self, interface)
+
+    def to_toml(self) -> str:
+        """Write the rules as a rule file, with each one's meaning and figures in a comment."""
+        return suggestion.rule_file(self)
 
 
 class PrintableLeaderboard(Leaderboard, Printable, frozen=True):

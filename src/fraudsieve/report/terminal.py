@@ -7,7 +7,14 @@ from fraudsieve.evaluation.drift import Drift
 from fraudsieve.evaluation.early import EarlyView
 from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.evaluation.reproduction import Reproduction
-from fraudsieve.evaluation.results import DriftReport, Inspection, Leaderboard, Part, Summary
+from fraudsieve.evaluation.results import (
+    DriftReport,
+    Inspection,
+    Leaderboard,
+    Part,
+    Suggestion,
+    Summary,
+)
 from fraudsieve.messages import Interface, Message, Option
 from fraudsieve.report import (
     backtest,
@@ -23,6 +30,7 @@ from fraudsieve.report import (
     leaderboard,
     reproduction,
     stretches,
+    suggestion,
 )
 from fraudsieve.report.text_layout import Section, bullets, joined, number_table, paragraph, table
 
@@ -79,6 +87,16 @@ def drift_report_text(report: DriftReport, interface: Interface) -> str:
         paragraph(drift.verdict(report.drift)) + _early_verdict(report.early),
     ]
     return joined(sections)
+
+
+def suggestion_text(result: Suggestion, interface: Interface) -> str:
+    """Write the mined rules, and their backtest on the later payments."""
+    sections = [_parts(result.parts), _notes(result.notes, interface)]
+    if result.rules:
+        sections.append(table("Conditions", [(rule.name, rule.when) for rule in result.rules]))
+        sections += _backtest(result.backtest)
+    conclusion = paragraph(suggestion.headline(result))
+    return joined([*sections, conclusion + paragraph(suggestion.against_threshold(result))])
 
 
 def leaderboard_text(board: Leaderboard, interface: Interface) -> str:
