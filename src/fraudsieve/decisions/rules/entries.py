@@ -1,7 +1,6 @@
 """A list's entries as sorted hashes, each with the span of time in which it holds."""
 
 from array import array
-from bisect import bisect_left
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,7 +19,10 @@ NOT_AFTER_START = "is not after the start."
 
 
 class HashedEntries:
-    """Three flat arrays, so that a million entries take 24 MB and are quickly sent to a worker."""
+    """A table in flat arrays, which are small and quickly sent to a worker.
+
+    A hash's leading bits name its bucket, which holds about one entry however many there are.
+    """
 
     def __init__(self, texts: Sequence[str], starts: Ints, expiries: Ints) -> None:
         hashes = np.fromiter(map(xxh3_64_intdigest, map(str.encode, texts)), np.uint64, len(texts))
@@ -28,7 +30,11 @@ class HashedEntries:
         hashes = hashes[order]
         self.value_count = len(hashes) - int((hashes[1:] == hashes[:-1]).sum())
         self.has_spans = bool((starts != -NEVER).any() or (expiries != NEVER).any())
-        # For one value at a time, these are quicker to search than NumPy's arrays.
+        bucket_bits = len(hashes).bit_length()
+        self._shift = 64 - bucket_bits
+        sizes = np.bincount((hashes >> self._shift).astype(np.int64), minlength=2**bucket_bits)
+        # For one value at a time, these are quicker to read than NumPy's arrays.
+        self._edges = array("I", np.append(0, sizes.cumsum()).astype(np.uintc).tobytes())
         self._hashes = array("Q", hashes.tobytes())
         self._starts = array("q", starts[order].tobytes())
         self._expiries = array("q", expiries[order].tobytes())
@@ -36,12 +42,13 @@ class HashedEntries:
     def spans_of(self, text: str) -> Spans:
         """Find the distinct spans of a normalised value, in order."""
         wanted = xxh3_64_intdigest(text.encode())
-        hashes = self._hashes
-        first = bisect_left(hashes, wanted)
-        if first == len(hashes) or hashes[first] != wanted:
+        bucket = wanted >> self._shift
+        first = self._edges[bucket]
+        stop = self._edges[bucket + 1]
+        if wanted not in self._hashes[first:stop]:
             return ()
-        found = slice(first, bisect_left(hashes, wanted + 1, first))
-        return tuple(sorted(set(zip(self._starts[found], self._expiries[found], strict=True))))
+        places = [place for place in range(first, stop) if self._hashes[place] == wanted]
+        return tuple(sorted({(self._starts[place], self._expiries[place]) for place in places}))
 
 
 def as_spans(start: int | None, expiry: int | None) -> Spans:

@@ -121,7 +121,7 @@ class ValueList:
 
     def spans_of(self, cell: str) -> Spans:
         """Find when a parsed cell is on the list, by itself or within a range."""
-        spans = self.spans_of_entry(Listed(cell))
+        spans = self.spans_of_entry(Listed(cell)) if self._edits else self._entries.spans_of(cell)
         if self.range_sizes:
             for listed_range in self._ranges_around(cell):
                 spans += self.spans_of_entry(listed_range)
