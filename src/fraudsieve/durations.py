@@ -49,5 +49,10 @@ def spell(duration: float) -> str:
 
 
 def abbreviate(duration: int) -> str:
-    """Write a window as it stands in feature names: `1h`, `30d`."""
-    return f"{duration // DAY}d" if duration % DAY == 0 else f"{duration / HOUR:g}h"
+    """Write a window as it stands in feature names.
+
+    >>> abbreviate(30 * DAY), abbreviate(60 * MINUTE), abbreviate(90 * MINUTE)
+    ('30d', '1h', '90m')
+    """
+    unit = next((unit for unit in "dhm" if duration % UNITS[unit] == 0), "s")
+    return f"{duration / UNITS[unit]:.0f}{unit}"

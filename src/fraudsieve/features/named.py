@@ -26,7 +26,7 @@ def find_feature(entity: Entity, written: str, schema: Schema) -> NamedFeature |
     A name without a window takes its family's usual ones.
     """
     windowed = _WINDOWED.fullmatch(written)
-    window = int(int(windowed["count"]) * UNITS[windowed["unit"]]) if windowed else None
+    window = _window(windowed)
     wanted = f"{windowed['stem']}_{abbreviate(window)}" if windowed and window else written
     name = f"{'+'.join(entity)}.{wanted}"
     for group in _groups(entity, window, schema):
@@ -35,10 +35,14 @@ def find_feature(entity: Entity, written: str, schema: Schema) -> NamedFeature |
     return None
 
 
-def feature_names(entity: Entity, schema: Schema) -> list[str]:
-    """List the features that an entity can have, with an hour for any window."""
-    groups = _groups(entity, HOUR, schema)
+def feature_names(entity: Entity, like: str, schema: Schema) -> list[str]:
+    """List the features that an entity can have, over the window of a name, or else an hour."""
+    groups = _groups(entity, _window(_WINDOWED.fullmatch(like)) or HOUR, schema)
     return [feature.name for group in groups for feature in group.features()]
+
+
+def _window(windowed: re.Match[str] | None) -> int | None:
+    return int(int(windowed["count"]) * UNITS[windowed["unit"]]) if windowed else None
 
 
 def _groups(entity: Entity, window: int | None, schema: Schema) -> Iterator[FeatureGroup]:

@@ -153,6 +153,11 @@ def test_a_declared_column_is_read_as_its_kind(bench):
     assert bench.rows("country > 10 and sender.address = 'a@b.org'", head, **columns) == [1]
 
 
+def test_a_column_that_is_declared_as_text_is_seen_as_written(bench):
+    head = '[columns]\nemail = "text"\n'
+    assert bench.rows("email like '%+%'", head, email=["a@b.org", "a+1@b.org"]) == [1]
+
+
 def test_only_what_the_model_lacks_is_computed_besides(bench):
     own, _ = bench.bind("card.count_1h > 1", "card.count_24h > 1")
     more, schema = bench.bind("ip.count_10m > 1", "ip.average_amount_10m > 1 or ip.count_600s > 2")
@@ -165,6 +170,11 @@ def test_only_what_the_model_lacks_is_computed_besides(bench):
     [
         ("amuont > 1", "amuont is no column or feature. Did you mean amount?"),
         ("card.cuont_1h > 1", "Did you mean card.count_1h?"),
+        ("card.cuont_10m > 1", "Did you mean card.count_10m?"),
+        ("disposable", "Did you mean email.disposable?"),
+        ("country = US", "put text in single quotation marks"),
+        ("ip in ('10.0.0.0/8')", "is a range, which no address equals. Put it in a list."),
+        ("email like '%+%'", "never matches, since a value has lost its +tag"),
         ("e_mail.count_10m > 1", "Did you mean email.count_10m?"),
         ("sales_channel = 'a'", 'Did you mean "Sales Channel"?'),
         ("zzz > 1", "Declare a column"),

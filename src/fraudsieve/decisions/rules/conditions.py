@@ -16,7 +16,7 @@ from fraudsieve.decisions.rules.inputs import (
     text_truth,
 )
 from fraudsieve.decisions.rules.list_files import WrittenList
-from fraudsieve.decisions.rules.literals import Literals
+from fraudsieve.decisions.rules.literals import Literals, check_pattern
 from fraudsieve.decisions.rules.namespace import Namespace, ValueType
 from fraudsieve.decisions.rules.operands import (
     EQUALITIES,
@@ -180,6 +180,8 @@ class ConditionCompiler:
             raise mistake(node, "After escape comes one character in single quotation marks.")
         text, column = self._operands.text(node.this)
         self._namespace.needs_readable(text)
+        if not escape:
+            check_pattern(node.expression, column)
         any_case = isinstance(node, exp.ILike) or (not text.functions and has_no_case(column))
         pattern = syntax.like_pattern(
             node.expression.name, escape.name if escape else None, any_case=any_case

@@ -4,6 +4,8 @@ They take their type from what they are compared with, and text is normalised as
 cells are.
 """
 
+import re
+
 import numpy as np
 from sqlglot import exp
 
@@ -14,9 +16,17 @@ from fraudsieve.decisions.rules.operands import Comparison, Operands
 from fraudsieve.decisions.rules.syntax import Node, mistake
 from fraudsieve.io.times import TimeColumn
 from fraudsieve.schema import values
+from fraudsieve.schema.schema import Column
 from fraudsieve.schema.values import FieldError
 
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+_NEVER_KEPT = {
+    "email": (r".\+", "its +tag"),
+    "letters_and_digits": (r"[^\w%]", "its spaces and punctuation"),
+    "phone": (r"[^\d_%]", "all but its last nine digits"),
+    "street_address": (r"[^\w %]", "its punctuation"),
+}
+"""For a column's format, what a pattern would seek in vain, and what a value has lost."""
 
 
 class Literals:
@@ -55,9 +65,24 @@ class Literals:
                     "is read as a blank in this column. Write is null, or is not null."
                 )
             normal = written
+        if comparison.column and comparison.column.format == "ip_address" and "/" in normal:
+            raise FieldError("is a range, which no address equals. Put it in a list.")
         text: str = normal.lower() if comparison.folds_case else normal
         self.texts.add(text)
         return text
+
+
+def check_pattern(pattern: Node, column: Column) -> None:
+    """Refuse a pattern of `like` that seeks what normalising takes out of a column."""
+    if column.format not in _NEVER_KEPT:
+        return
+    in_vain, lost = _NEVER_KEPT[column.format]
+    if re.search(in_vain, pattern.name):
+        raise mistake(
+            pattern,
+            f"This pattern never matches, since a value has lost {lost}. To see the column as it "
+            "is written, give its kind as text under [columns].",
+        )
 
 
 def _written_time(written: str, time_column: TimeColumn) -> float:

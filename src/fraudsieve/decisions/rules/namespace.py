@@ -140,7 +140,7 @@ class Namespace:
         schema = self._with_entity(entity)
         feature = find_feature(entity, feature_name.lower(), schema)
         if feature is None:
-            raise self._unknown(written, is_quoted, feature_names(entity, schema))
+            raise self._unknown(written, is_quoted, feature_names(entity, feature_name, schema))
         if feature.group.windows[-1] > LONGEST_WINDOW:
             raise ConditionError(f"A window is at most {spell(LONGEST_WINDOW)} long.")
         if feature.name not in self.plan.names:
@@ -184,13 +184,18 @@ class Namespace:
                 known = [f"{name}.{feature_name}" for name in self._columns]
         elif of_entity:
             known = of_entity + [name for name in known if name.startswith(f"{prefix}.")]
-        hint = did_you_mean(written, known, lambda name: name if name == "score" else quoted(name))
+        in_full = [name for name in known if name.lower().endswith(f".{written.lower()}")]
+        meant = in_full[0] if in_full else written
+        hint = did_you_mean(meant, known, lambda name: name if name == "score" else quoted(name))
         if is_quoted:  # it may be meant as a value, and so be personal
             return ConditionError(
                 f"A name in double quotation marks is no column or feature.{hint} "
                 "Text goes in single quotation marks."
             )
-        hint = hint or " Declare a column that the training log lacked under [columns]."
+        hint = hint or (
+            " Declare a column that the training log lacked under [columns], and put text in "
+            "single quotation marks."
+        )
         return ConditionError(f"{written[:MAX_NAME]} is no column or feature.{hint}")
 
 

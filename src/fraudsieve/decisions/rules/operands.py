@@ -167,7 +167,8 @@ def not_allowed(node: Node) -> ConditionError:
     if isinstance(node, exp.Func) and not isinstance(node, exp.Binary | exp.Case):
         name = node.name if isinstance(node, exp.Anonymous) else node.sql_name()
         problem = f"The functions are {', '.join(FUNCTIONS)}, and not {name[:MAX_NAME].lower()}."
-        return mistake(node, problem + did_you_mean(name, FUNCTIONS))
+        hint = did_you_mean(name, FUNCTIONS) if isinstance(node, exp.Anonymous) else ""
+        return mistake(node, problem + hint)
     return mistake(
         node,
         f"A condition takes no {node.key}, but only comparisons, and, or, not, arithmetic, in, "
