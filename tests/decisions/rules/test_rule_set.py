@@ -71,7 +71,10 @@ def test_a_rules_alert_gives_what_the_rule_names_or_the_models_reasons(scores, r
 def test_all_matches_lead_to_the_same_decisions(detector, past, later, ruled):
     model = detector.fitted_model().with_rules(parse_rule_file(RULES))
     payments = scoring.read_input(model, scoring.Sources(later, past, None, None, None))
-    by_model, matches = scoring.match_rows(model.pipeline, payments.log, np.sort(payments.places))
+    rows = np.sort(payments.places)
+    features = model.pipeline.full_plan.compute_in_log(payments.log, rows)
+    by_model = model.pipeline.decide_from_features(features, payments.log.amount[rows])
+    matches = model.pipeline.rules.matches(payments.log[rows], features, by_model.score)
     decisions = model.pipeline.rules.apply(by_model, first_match(matches))
     assert decisions.is_blocked.sum() == (ruled["decision"] == "block").sum()
     assert matches[2].sum() > (decisions.rule == 2).sum() == (ruled["rule"] == "doubtful").sum()
