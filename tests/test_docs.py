@@ -41,6 +41,13 @@ def test_the_commands_run(command, detector, past, later, page):
         assert status == 0 or (status == 1 and "--against" in line), said
 
 
+def test_the_rule_file_fits_the_shop(shop_detector, tmp_path):
+    for name, language in (("rules.toml", "toml"), ("stolen_cards.csv", "csv")):
+        (tmp_path / name).write_text(blocks("docs/rules.md", language)[0])
+    rules = shop_detector.fitted_model().with_rules(tmp_path / "rules.toml").pipeline.rules
+    assert rules.version in blocks("docs/rules.md", "text")[0]
+
+
 def test_every_command_that_is_shown_has_its_options():
     pages = [page.relative_to(ROOT) for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))]
     shown = "".join(block for page in pages for block in blocks(page, "(?:sh|text)"))
