@@ -5,6 +5,7 @@ import pytest
 from fraudsieve.decisions.policy import Policy
 from fraudsieve.durations import DAY, NEVER
 from fraudsieve.evaluation.early_view import early_view
+from fraudsieve.io.times import show
 from fraudsieve.payments.arrival import Arrival
 from fraudsieve.payments.labels import LabelSource
 from fraudsieve.payments.log import Log
@@ -27,20 +28,22 @@ def payments(seed):
         "country": rng.choice(["de", "fr", "us"], ROWS),
         "age": rng.normal(40, 10, ROWS),
         "bin": rng.integers(400_000, 400_300, ROWS).astype(str),
+        "price": rng.lognormal(3, 1, ROWS),
     })  # fmt: skip
 
 
-def view(frame, seed=0, error=1.0, attack=()):
+def disputed(frame, seed=0, error=1.0, attack=()):
     """Dispute frauds as they come at `error` times their scores, and each row of the attack."""
     rng = np.random.default_rng(seed + 100)
     fraud = rng.random(ROWS) < error * SCORE * ARRIVAL.share_by(TIME[-1] - TIME)
     fraud[list(attack)] = True
     columns = dict.fromkeys(IDS, Column("identifier"))
-    columns |= {"country": Column("category"), "age": Column("number")}
-    log = Log(
-        schema=Schema(columns=columns, entities=[(name,) for name in IDS], payer=("card",)),
+    columns |= {"country": Column("category"), "age": Column("number"), "price": Column("number")}
+    entities = [(name,) for name in IDS]
+    return Log(
+        schema=Schema(columns=columns, entities=entities, payer=("card",), amount="price"),
         time=TIME,
-        amount=np.ones(ROWS),
+        amount=frame["price"].to_numpy(),
         label=fraud.astype(np.int8),
         label_time=np.full(ROWS, NEVER),
         label_source=np.full(ROWS, LabelSource.DISPUTE, np.int8),
@@ -48,6 +51,10 @@ def view(frame, seed=0, error=1.0, attack=()):
         served=None,
         frame=frame.drop("bin"),
     )
+
+
+def view(frame, seed=0, error=1.0, attack=()):
+    log = disputed(frame, seed, error, attack)
     decisions = Policy(goal="", threshold=0.5).decide(np.full(len(YOUNG), SCORE), log.amount[YOUNG])
     return early_view(log, YOUNG, decisions, ARRIVAL, [frame["bin"].gather(YOUNG)])
 
@@ -76,6 +83,22 @@ def test_a_new_attack_is_named(column, value, words):
     result = view(attacked(payments(0), rows, **{column: value}), error=1.3, attack=rows)
     assert result.alarm
     assert f"run high {words}: 8 of 8" in early.verdict(result)
+
+
+def test_an_attack_that_began_lately_is_not_drowned_by_older_payments():
+    frame = payments(0)
+    rows = YOUNG[6000:][frame["country"].gather(YOUNG[6000:]) == "fr"][::60]
+    (segment,) = view(frame, attack=rows).disputes.segments
+    assert (segment.column, segment.value) == ("country", "fr")
+    assert segment.since > show(TIME[YOUNG[5000]])
+
+
+def test_an_attack_at_one_price_is_named():
+    rows = YOUNG[:6000:400]
+    (segment,) = view(attacked(payments(0), rows, price=30), attack=rows).disputes.segments
+    low, high = map(float, segment.value.split(" to "))
+    assert segment.column == "price"
+    assert 27 < low <= 30 < high < 33
 
 
 def test_disputes_on_one_card_are_one_attack():

@@ -2,11 +2,12 @@
 
 Three things keep ordinary months quiet. Disputes that crowd on one card, device or merchant count
 as one attack. The scores may be off by a factor, which is taken to be gamma-distributed. And the
-chance of a false alarm is shared out among the columns, and within each among its values.
+chance of a false alarm is shared out among the columns, their values and the starting times.
 """
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ import polars as pl
 from fraudsieve.arrays import Codes, Flags, Floats, Ints
 from fraudsieve.evaluation.early import HighSegment
 from fraudsieve.features.feature import number
+from fraudsieve.io.times import show
 from fraudsieve.payments.entities import NOBODY, EntityCodes, column_keys, dense_codes
 from fraudsieve.payments.log import Log
 from fraudsieve.payments.privacy import may_stand_in_model
@@ -25,6 +27,10 @@ from fraudsieve.schema.schema import Entity
 _FALSE_ALARMS = 0.005  # the chance for all payments together, and again for all segments
 _LEAST_ATTACKS = 5
 _SEGMENTS_NAMED = 3
+# Most expected disputes are those of the oldest payments, and would drown an attack that began
+# later. So a segment is also tried from the times by which these shares of them have gone by.
+_SHARES_BEFORE_START = np.array([0, 0.5, 0.8])
+_TRACE = 0.1  # of a dispute, added to those expected before dividing by them
 
 # The factor by which the scores may be off has this mean, and these shapes: a standard deviation
 # of 29% for all payments, and of 50% for a segment.
@@ -35,7 +41,8 @@ _EVEN_SHARE = 0.2  # of the expected disputes, spread evenly: no payment is as s
 
 _CROWDING_CHANCE = 0.01
 _FRAUDS_TO_KNOW_HABITS = 30
-_BAND_QUANTILES = (0.01, 0.1, 0.5, 0.9, 0.99)
+_BAND_QUANTILES = np.array([0.01, 0.1, 0.5, 0.9, 0.99])
+_NARROW_BAND_QUANTILES = np.linspace(0, 1, 41)[1:-1]
 _MOST_EXACT_NUMBERS = 12
 _SAMPLE = 20_000
 
@@ -43,6 +50,19 @@ _SAMPLE = 20_000
 class HighDisputes(NamedTuple):
     run_high: bool
     segments: list[HighSegment]
+
+
+class _Suspect(NamedTuple):
+    chance: float
+    """Of as many attacks, times the number of values and starts that were tried."""
+    segment: HighSegment
+    value: str | int
+    start: int
+    excess: float
+    """Its attacks over those expected."""
+
+
+_BY_CHANCE = attrgetter("chance")
 
 
 class DisputeScan:
@@ -63,35 +83,40 @@ class DisputeScan:
         for column in bins:
             keys = column_keys(column).fill_null(NOBODY).to_numpy(writable=True)
             self._entities[column.name,] = dense_codes(keys)
-        self._crowds = {entity: self._crowds_of(codes) for entity, codes in self._entities.items()}
+        self._crowds = self._crowds_under(self._smoothed)
+        so_far = np.cumsum(expected)
+        self._starts = np.unique(
+            np.searchsorted(so_far, so_far[-1] * _SHARES_BEFORE_START)
+        ).tolist()
 
     def run(self, most_expected: float) -> HighDisputes:
         """Test all payments together against this many disputes, and each segment."""
         if self._is_disputed.sum() < _LEAST_ATTACKS:
             return HighDisputes(False, [])
-        attacks = len(np.unique(self._attacks(apart_from=None)))
-        chance = _chance_of(np.array([attacks]), np.array([most_expected]), _SHAPE_OVERALL)
-        run_high = attacks >= _LEAST_ATTACKS and bool(chance[0] < _FALSE_ALARMS)
+        attacks = len(np.unique(self._attacks(self._crowds, apart_from=None)))
+        overall = _chance_of(np.array([attacks]), np.array([most_expected]), _SHAPE_OVERALL)
+        run_high = attacks >= _LEAST_ATTACKS and bool(overall[0] < _FALSE_ALARMS)
 
-        clearest = [self._clearest_value(column) for column in self._columns()]
+        clearest = [self._clearest_in(column) for column in self._columns()]
         limit = _FALSE_ALARMS / max(len(clearest), 1)
-        ranked = sorted(filter(None, clearest), key=lambda candidate: candidate[0])
-        segments = [
-            segment
-            for chance, segment in ranked
-            if chance < limit and not self._is_usual_target(segment.column)
-        ]
-        return HighDisputes(run_high, segments[:_SEGMENTS_NAMED])
+        by_column: dict[str, HighSegment] = {}
+        for chance, segment, *_ in sorted(filter(None, clearest), key=_BY_CHANCE):
+            if chance < limit and not self._is_usual_target(segment.column):
+                by_column.setdefault(segment.column, segment)
+        return HighDisputes(run_high, list(by_column.values())[:_SEGMENTS_NAMED])
 
-    def _crowds_of(self, codes: Codes) -> Codes:
-        """Give each dispute its entity's code if more crowd there than chance explains."""
-        is_crowded = _is_crowded(codes, self._is_disputed, self._smoothed, _CROWDING_CHANCE)
-        return np.where(is_crowded, codes, NOBODY)[self._is_disputed].astype(np.int32)
+    def _crowds_under(self, expected: Floats) -> dict[Entity, Codes]:
+        """Give each dispute its entities' codes where more crowd there than chance explains."""
+        crowds = {}
+        for entity, codes in self._entities.items():
+            is_crowded = _is_crowded(codes, self._is_disputed, expected, _CROWDING_CHANCE)
+            crowds[entity] = np.where(is_crowded, codes, NOBODY)[self._is_disputed].astype(np.int32)
+        return crowds
 
-    def _attacks(self, apart_from: str | None) -> Ints:
+    def _attacks(self, crowds: dict[Entity, Codes], apart_from: str | None) -> Ints:
         """Number the disputes' attacks, by the entities that do not have this column."""
         attack = np.arange(self._is_disputed.sum())
-        for entity, crowd in self._crowds.items():
+        for entity, crowd in crowds.items():
             if apart_from not in entity:
                 members = np.flatnonzero(crowd != NOBODY)
                 first = np.full(crowd.max() + 1, len(attack))
@@ -108,22 +133,45 @@ class DisputeScan:
             if column.kind == "category":
                 yield self._payments.frame[name].cast(pl.String).fill_null("(blank)")
             elif name == schema.amount:
-                yield _bands(name, np.abs(self._payments.amount))
+                amount = np.abs(self._payments.amount)
+                yield _bands(name, amount, _BAND_QUANTILES)
+                yield _bands(name, amount, _NARROW_BAND_QUANTILES)  # attacks often have one price
             elif column.kind == "number":
-                yield _bands(name, self._payments.numbers(name))
+                yield _bands(name, self._payments.numbers(name), _BAND_QUANTILES)
             elif (name,) in self._entities and name not in {*bin_names, *(schema.payer or ())}:
                 yield pl.Series(name, self._entities[name,]).replace(NOBODY, None)
 
-    def _clearest_value(self, column: pl.Series) -> tuple[float, HighSegment] | None:
-        """Find the value whose disputes are the least likely, with that chance times the values."""
-        attacks = self._attacks(apart_from=column.name)
+    def _clearest_in(self, column: pl.Series) -> _Suspect | None:
+        """Find the value of this column, and the start, whose disputes are the least likely.
+
+        Where a whole segment is under attack, two or three disputes at one merchant are no crowd.
+        So the crowds are found again at the suspect's own rate, until that stops rising.
+        """
+        suspect = self._clearest_under(self._crowds, column)
+        while suspect and suspect.chance < 1:
+            is_member = column.eq_missing(suspect.value).to_numpy(writable=True)
+            is_member[: suspect.start] = False
+            expected = self._smoothed * np.where(is_member, suspect.excess, 1)
+            again = self._clearest_under(self._crowds_under(expected), column)
+            if again is None or again.chance >= suspect.chance:
+                break
+            suspect = again
+        return suspect
+
+    def _clearest_under(self, crowds: dict[Entity, Codes], column: pl.Series) -> _Suspect | None:
         attack = pl.repeat(None, len(column), dtype=pl.Int64, eager=True)
+        attack.scatter(np.flatnonzero(self._is_disputed), self._attacks(crowds, column.name))
         rows = pl.DataFrame({
             "value": column,
-            "attack": attack.scatter(np.flatnonzero(self._is_disputed), attacks),
+            "attack": attack,
             "expected": self._expected,
             "smoothed": self._smoothed,
         })  # fmt: skip
+        suspects = (self._clearest_from(start, rows, column.name) for start in self._starts)
+        return min(filter(None, suspects), key=_BY_CHANCE, default=None)
+
+    def _clearest_from(self, start: int, rows: pl.DataFrame, column: str) -> _Suspect | None:
+        rows = rows[start:]
         values = (
             rows.drop_nulls("value")
             .group_by("value", maintain_order=True)
@@ -134,23 +182,29 @@ class DisputeScan:
                 attacks=pl.col("attack").drop_nulls().n_unique(),
             )
         )
-        suspects = values.filter(pl.col("attacks") >= _LEAST_ATTACKS)
-        if suspects.is_empty() or len(values) == 1:
+        candidates = values.filter(pl.col("attacks") >= _LEAST_ATTACKS)
+        if candidates.is_empty() or len(values) == 1:
             return None
-        counts = suspects["attacks"].to_numpy().astype(np.int64)
-        expected = suspects["smoothed"].to_numpy()
+        counts = candidates["attacks"].to_numpy().astype(np.int64)
+        expected = candidates["smoothed"].to_numpy()
         # A segment stands out only by more than the rest runs high.
-        elsewhere = (len(np.unique(attacks)) - counts) / (self._smoothed.sum() - expected + 0.1)
+        attacks_elsewhere = rows["attack"].drop_nulls().n_unique() - counts
+        elsewhere = attacks_elsewhere / (self._smoothed[start:].sum() - expected + _TRACE)
         chance = _chance_of(counts, expected * np.maximum(elsewhere, 1), _SHAPE_IN_SEGMENT)
-        clearest = suspects.row(int(chance.argmin()), named=True)
+
+        clearest = candidates.row(int(chance.argmin()), named=True)
+        assert self._payments.time is not None
         segment = HighSegment(
-            column=column.name,
+            column=column,
             value=_shown(clearest["value"]),
+            since=show(self._payments.time[start]),
             payments=clearest["payments"],
             disputes=clearest["disputes"],
             expected=clearest["expected"],
         )
-        return float(chance.min()) * len(values), segment
+        excess = max(clearest["attacks"] / (clearest["smoothed"] + _TRACE), 1)
+        tests = len(values) * len(self._starts)
+        return _Suspect(float(chance.min()) * tests, segment, clearest["value"], start, excess)
 
     def _is_usual_target(self, column: str) -> bool:
         """Tell whether earlier frauds crowded on one such entity too, so that it is no news."""
@@ -185,13 +239,13 @@ def _chance_of(counts: Ints, expected: Floats, shape: float) -> Floats:
     return np.asarray(betainc(counts, shape, mean / (mean + shape)))
 
 
-def _bands(name: str, values: Floats) -> pl.Series:
+def _bands(name: str, values: Floats, quantiles: Floats) -> pl.Series:
     """Name each number's band. A column with few values keeps them apart."""
     sample = values[:: len(values) // _SAMPLE + 1]
     edges = np.unique(sample[~np.isnan(sample)])
     if len(edges) <= _MOST_EXACT_NUMBERS:
         return pl.Series(name, values, nan_to_null=True).cast(pl.String).str.strip_suffix(".0")
-    edges = np.unique(np.nanquantile(sample, _BAND_QUANTILES, method="lower"))
+    edges = np.unique(np.nanquantile(sample, quantiles, method="lower"))
     words = [number(float(edge)) for edge in edges]
     between = [f"{low} to {high}" for low, high in pairwise(words)]
     names = [f"under {words[0]}", *between, f"{words[-1]} or more", "(blank)"]

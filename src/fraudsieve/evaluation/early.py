@@ -50,6 +50,8 @@ class HighSegment(msgspec.Struct, frozen=True, kw_only=True):
     column: str
     value: str | None
     """None where it is an id or may be personal."""
+    since: str
+    """The time from which the payments are counted."""
     payments: int
     disputes: int
     expected: float

@@ -95,7 +95,7 @@ def _segment(segment: HighSegment) -> str:
     if segment.value is not None:
         place = f"where {segment.column} is {segment.value}"
     payments = counted(segment.payments, "allowed payment")
-    return f"{place}: {segment.disputes:,} of {payments}, {_against(segment)}"
+    return f"{place}: {segment.disputes:,} of {payments} since {segment.since}, {_against(segment)}"
 
 
 def _against(disputes: EarlyDisputes | HighSegment) -> str:
