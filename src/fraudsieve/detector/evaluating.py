@@ -19,7 +19,8 @@ from fraudsieve.evaluation.backtesting import Backtester, TriedRules, undated_li
 from fraudsieve.evaluation.drift import Drift
 from fraudsieve.evaluation.drift_check import DriftCheck
 from fraudsieve.evaluation.early import EarlyView
-from fraudsieve.evaluation.early_view import early_view
+from fraudsieve.evaluation.early_view import arrival_for, early_view
+from fraudsieve.evaluation.late_disputes import allowing_for_late_disputes, share_known
 from fraudsieve.evaluation.model_comparison import compare_models
 from fraudsieve.evaluation.performance import Measurement, decide_table
 from fraudsieve.evaluation.results import DriftReport, Part, Summary
@@ -179,10 +180,16 @@ def evaluate(
         by_old, picks = _decided_by_other(trial, judged, old, with_labels=True)
         comparison = compare_models(decided.by_model, by_old.by_model.among(picks), outcomes)
     part, part_notes = _judged_part(trial, judged)
+    performance = measurement.performance(decisions, pipeline.policy, costs)
+    if not labels_complete:
+        arrival, _ = arrival_for(log, training.layout.arrival)
+        known = share_known(log, judged, arrival)
+        performance, late_notes = allowing_for_late_disputes(performance, known)
+        part_notes += late_notes
     return summaries.of_evaluation(
         training,
         part,
-        measurement.performance(decisions, pipeline.policy, costs),
+        performance,
         drift,
         comparison,
         early,

@@ -70,7 +70,7 @@ def early_view(
     assert payments.time is not None
     decided = _Decided.of(payments, decisions)
     as_served = payments.served is not None and bool(payments.served.is_live.all())
-    arrival, source = _arrival(log, trained)
+    arrival, source = arrival_for(log, trained)
     is_allowed = ~decided.is_alert
     expected = decided.score * arrival.share_by(labels_as_of(log) - payments.time) * is_allowed
     is_disputed = payments.is_fraud & (payments.label_source != LabelSource.REVIEW) & is_allowed
@@ -107,7 +107,8 @@ def early_view(
     )
 
 
-def _arrival(log: Log, trained: Arrival | None) -> tuple[Arrival, ArrivalSource]:
+def arrival_for(log: Log, trained: Arrival | None) -> tuple[Arrival, ArrivalSource]:
+    """Take the curve of the training log, else estimate this log's, else assume one."""
     if trained:
         return trained, "training"
     if log.is_fraud.sum() >= _FRAUDS_FOR_A_CURVE and (estimated := estimate_arrival(log)):

@@ -110,6 +110,12 @@ def sentences(summary: Summary) -> list[str]:
     count = wrongly_blocked_count(case)
     if not case.total.blocks:
         lines.append(f"Nothing is blocked, so no {whom(case)} is turned away.")
+    elif sample := summary.overall.let_through:
+        genuine = sample.payments - sample.frauds
+        lines.append(
+            f"Of the {formats.counted(sample.payments, 'would-be block')} let through, {genuine:,}"
+            f" proved genuine, which puts the {whom(case)}s blocked at about {count}."
+        )
     elif count == "0":
         lines.append(f"No {whom(case)} was blocked.")
     else:

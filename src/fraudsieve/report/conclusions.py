@@ -6,6 +6,8 @@ from fraudsieve.evaluation.results import Inspection, ModelComparison, Summary
 from fraudsieve.messages import Message, Option
 from fraudsieve.report import figures, first_frauds, formats
 
+_LET_THROUGH_TO_TRUST = 20
+
 
 def headline(summary: Summary) -> str:
     """Say how many frauds were caught, and at the price of how many alerts."""
@@ -58,16 +60,18 @@ def _blocks(summary: Summary) -> list[Message]:
     if sample := metrics.let_through:
         cost = formats.counted(sample.frauds, "fraud")
         if sample.money:
-            cost += f" of {formats.money(sample.money, summary.layout.currency)} in all"
+            cost += f", worth {formats.money(sample.money, summary.layout.currency)}"
         text = (
             f"{formats.counted(sample.blocks, 'blocked payment')} had no label, and so the figures"
-            f" are estimates from the {sample.payments:,} let through at random, which cost {cost}."
+            f" are estimates from the {sample.payments:,} let through at random. That cost {cost}."
         )
         if metrics.precision_interval and metrics.recall_interval:
             text += (
                 f" Recall is likely {formats.span(metrics.recall_interval, '.0%')}, and precision"
                 f" {formats.span(metrics.precision_interval, '.0%')}."
             )
+        if sample.payments < _LET_THROUGH_TO_TRUST:
+            text += " With so few let through, go by those intervals alone."
         sentences.append(Message(text))
     if metrics.ranges:
         text = (
