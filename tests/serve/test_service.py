@@ -77,7 +77,6 @@ def test_a_payment_of_the_history_is_scored_where_it_stands(service, detector, p
         ({"time": "2099-01-01"}, "'time' lies far in the future"),
         ({"time": None}, "'time' is missing"),
         ({"time": "yesterday"}, "'time' is not a time"),
-        ({"time": "2025-01-02"}, "'time' is before"),
         ({"card_id": 4.111111111111111e18}, "'card_id' has lost digits"),
         ({"card_id": [CARD]}, "'card_id' must be text"),
         ({"category": "x" * 2000}, "'category' is longer"),

@@ -79,7 +79,9 @@ def test_a_replay_may_run_past_the_machines_clock(live, state):
     assert fraudsieve.export(state)["fraudsieve_assumed"].sum() > 1000
 
 
-def test_a_payment_that_is_late_by_the_machines_clock_is_refused(live, state, monkeypatch):
+def test_a_payment_that_is_late_by_the_machines_clock_or_the_history_is_refused(
+    live, state, monkeypatch
+):
     log, detector = live
     payment = log.row(2499, named=True)
     Service(detector, state, history=log[:2500]).close()
@@ -89,4 +91,6 @@ def test_a_payment_that_is_late_by_the_machines_clock_is_refused(live, state, mo
         post_wrongly_dated(service, payment, NOW + timedelta(days=100))
         with pytest.raises(InputError, match="too late"):
             service.score(payment | {"time": NOW + timedelta(days=2), "payment_id": "late"})
+        with pytest.raises(InputError, match="The field 'time' is before"):
+            service.score(payment | {"time": log["time"][0], "payment_id": "late"})
         assert service.score(payment | {"time": NOW + timedelta(days=87), "payment_id": "late"})
