@@ -76,6 +76,18 @@ def test_payments_that_were_let_through_stand_for_the_blocks(blocker, past, serv
     assert "Let through" in result.to_html()
 
 
+def test_no_letting_through_is_advised_once_it_has_begun(blocker, past, served):
+    is_young = pl.int_range(pl.len()) >= 3000
+    export = served.with_columns(
+        fraudsieve_chance=pl.when(IS_BLOCKED).then(0.5).otherwise(1),
+        fraudsieve_decision=pl.when(IS_BLOCKED & is_young)
+        .then(pl.lit("allow"))
+        .otherwise(DECISION),
+    )
+    result = blocker.evaluate(labelled_unless(IS_BLOCKED | is_young, export), history=past)
+    assert "let through are still too young" in words(result)
+
+
 def test_history_and_early_verdicts_are_never_judged(blocker, past, served):
     history = served[:2000].drop("^fraudsieve_.*$")
     is_reviewed = DECISION == "review"

@@ -76,9 +76,12 @@ def _blocks(summary: Summary) -> list[Message]:
     if metrics.ranges:
         text = (
             f"{formats.counted(metrics.ranges.blocks, 'blocked payment')} had no label, and the"
-            " ranges hold whatever they were. For single figures, let some through with "
+            " ranges hold whatever they were. "
         )
-        sentences.append(Message(text, Option("let_through", 0.05), "."))
+        remedy = Message("For single figures, let some through with ", Option("let_through", 0.05))
+        if summary.early and any(day.let_through for day in summary.early.days):
+            remedy = Message("Those that were let through are still too young to stand for them")
+        sentences.append(Message(text, remedy, "."))
     return sentences
 
 
