@@ -21,7 +21,9 @@ def test_demo_then_the_command_that_it_suggests(command):
     assert "Average precision" in out
     assert "Fitting" in err
     assert len(pl.read_csv("fraudsieve-demo/alerts.csv")) > 0
-    assert command(*err.rpartition("Try next:")[2].split()[1:])[0] == 0
+    status, out, _ = command(*err.rpartition("Try next:")[2].split()[1:])
+    assert status == 0
+    assert "card testing" in out
 
 
 def test_demo_leaves_a_strangers_folder_alone(command):

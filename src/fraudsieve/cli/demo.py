@@ -19,6 +19,25 @@ _HISTORY = "history.csv"
 _LAST_WEEK = "week.csv"
 _MODEL = "model"
 _ALERTS = "alerts.csv"
+_RULES = "rules.toml"
+_EXAMPLE_RULES = """\
+# Three rules such as a team may run today. The first that is true of a payment decides it.
+
+[[rule]]
+name = "card testing"
+when = "card_id.count_1h >= 3 and amount < 5"
+action = "block"
+
+[[rule]]
+name = "large amount"
+when = "amount > 400"
+action = "review"
+
+[[rule]]
+name = "fuel at night"
+when = "category = 'fuel' and time.hour < 5"
+action = "block"
+"""
 
 logger = logging.getLogger(__name__)
 
@@ -41,6 +60,7 @@ def run_demo(folder: Path, seed: int) -> tuple[PrintableSummary, str]:
     detector.save(folder / _MODEL, interface=Interface.COMMAND)
     queue = detector.score(last_week, history=history, keep=["card_id", "amount"], alerts_only=True)
     write_table(queue, folder / _ALERTS)
+    (folder / _RULES).write_text(_EXAMPLE_RULES, "utf-8")
     return detector.summary_, _next_steps(folder, queue)
 
 
@@ -56,7 +76,7 @@ def _next_steps(folder: Path, queue: pl.DataFrame) -> str:
     most_urgent = queue.head(3).select("amount", "reasons").rows()
     model = folder / _MODEL
     evaluate = ["fraudsieve", "evaluate", model, folder / _LAST_WEEK]
-    evaluate += ["--history", folder / _HISTORY]
+    evaluate += ["--history", folder / _HISTORY, "--rules", folder / _RULES]
     lines = [
         "",
         f"The last week raised {len(queue):,} alerts. The most urgent, with their amounts:",
@@ -64,6 +84,7 @@ def _next_steps(folder: Path, queue: pl.DataFrame) -> str:
         "",
         f"Report:        {model / persistence.REPORT}",
         f"Review queue:  {folder / _ALERTS}",
+        f"Rules:         {folder / _RULES}",
         f"Try next:      {shlex.join(map(str, evaluate))}",
     ]
     return "\n".join(lines)

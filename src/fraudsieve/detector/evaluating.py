@@ -72,6 +72,12 @@ class Trial(NamedTuple):
         assert payments.side_columns is not None
         return cls(model, record, payments.log, payments.places, payments.side_columns, cold_start)
 
+    def log_rows(self, is_wanted: Flags | None = None) -> Ints:
+        """Find the sorted rows of the log that hold the input, or these of its rows."""
+        is_held = np.zeros(len(self.log), np.bool_)
+        is_held[self.places if is_wanted is None else self.places[is_wanted]] = True
+        return np.flatnonzero(is_held)
+
     def input_rows(self, rows: Ints) -> Ints:
         """Find a row of the input for each of these rows of the log."""
         input_row = np.empty(len(self.log), np.int64)
@@ -203,8 +209,8 @@ def _unseen_rows(trial: Trial, old: Trial | None) -> tuple[Ints, list[Message]]:
     is_unseen = trial.is_unseen()
     if old:
         is_unseen &= old.is_unseen()
-    rows = np.unique(trial.places[is_unseen])
-    fitted = len(np.unique(trial.places)) - len(rows)
+    rows = trial.log_rows(is_unseen)
+    fitted = len(trial.log_rows()) - len(rows)
     if fitted == 0:
         return rows, []
     which = "rows with the same inputs as rows" if trial.log.time is None else "payments"

@@ -52,7 +52,7 @@ def suggest(
     log = trial.log
     is_fitted = np.zeros(len(log), np.bool_)
     is_fitted[trial.places[~trial.is_unseen()]] = True
-    given = np.unique(trial.places)
+    given = trial.log_rows()
     rows = choose_rows(
         log, _unseen(given, is_fitted) if mining.misses else given, labels_complete=labels_complete
     )
