@@ -22,6 +22,7 @@ def blocks(page, language):
         ("docs/methods.md", "model"),
         ("docs/serving.md", "answers"),
         ("docs/blocking.md", "record"),
+        ("docs/backtests.md", "caught"),
     ],
 )
 def test_the_python_example_runs(tmp_path, monkeypatch, page, result):

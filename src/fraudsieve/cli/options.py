@@ -18,9 +18,7 @@ ColumnOptions = Annotated[
 ]
 GoalOptions = Annotated[Goal | None, Parameter(name="*", group="Goal and costs")]
 CostOptions = Annotated[Costs | None, Parameter(name="*", group="Costs, in place of the model's")]
-MiningOptions = Annotated[
-    Mining | None, Parameter(name="*", group="Rules", negative=None, negative_iterable=())
-]
+MiningOptions = Annotated[Mining | None, Parameter(name="*", group="Rules")]
 Labels = Annotated[
     list[Path] | None,
     Parameter(help="Chargebacks in a file of their own: id, and optionally verdict and date."),

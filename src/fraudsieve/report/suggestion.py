@@ -41,8 +41,8 @@ def against_threshold(suggestion: Suggestion) -> str:
     """Say what the same number of alerts would catch without any rule."""
     if not suggestion.rules or suggestion.caught_by_threshold is None:
         return ""
-    frauds = formats.counted(suggestion.caught_by_threshold, "more fraud")
-    return f"Lowering the model's threshold for as many alerts would have caught {frauds}."
+    caught = f"{suggestion.caught_by_threshold:,} of those frauds"
+    return f"Lowering the model's threshold for as many alerts would have caught {caught}."
 
 
 def first_line(version: str) -> str:
