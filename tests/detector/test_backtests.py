@@ -192,6 +192,20 @@ def test_let_through_payments_stand_for_the_blocks(evaluate, decided, later):
     assert "would have caught" in " ".join(str(replayed).split())
 
 
+def test_blocks_without_labels_count_as_neither_class(evaluate, decided, later):
+    by_model = decided({})
+    export = by_model.select(
+        *later.drop("is_fraud").columns,
+        pl.when(~IS_BLOCKED).then("is_fraud"),
+        fraudsieve_score="score",
+        fraudsieve_decision="decision",
+    )
+    replayed = evaluate(file_of({"all": ("amount > 0", "block")}), export)
+    _, *known = counted(by_model.filter(~IS_BLOCKED))
+    assert fields(replayed.backtest.rules[0].decided) == (len(later), *known)
+    assert "Known frauds caught" in str(replayed)
+
+
 def test_without_labels_the_matches_are_counted(evaluate, later):
     early = evaluate(file_of(RULES), later[:500].drop("is_fraud"), labels_complete=False)
     large = early.backtest.rules[2]

@@ -96,6 +96,8 @@ def _rules(backtest: Backtest) -> Grid:
     if _has_net(backtest):
         columns["net"] = lambda rule: _money(rule.net)
         caption += " Its net is what deleting it would lose."
+        if unknown_blocks(backtest):
+            caption += " That is an estimate, which trusts the scores of blocks without a label."
     rows = [[cell(rule) for cell in columns.values()] for rule in backtest.rules]
     title = f"The rules of {backtest.file} (version {backtest.version})"
     return Grid(title, [list(columns), *rows], 2, caption)
@@ -113,7 +115,7 @@ def _side_by_side(backtest: Backtest) -> Grid:
     title = f"On all {formats.counted(backtest.total.payments, 'payment')}"
     if _has_labels(backtest):
         title += f", with {_frauds(backtest.total, backtest.currency)}"
-    return Grid(title, [["", *columns], *rows], 1, _unknown_blocks(backtest))
+    return Grid(title, [["", *columns], *rows], 1, unknown_blocks(backtest))
 
 
 def _policy_cells(policy: PolicyFigures, backtest: Backtest) -> dict[str, str]:
@@ -124,8 +126,10 @@ def _policy_cells(policy: PolicyFigures, backtest: Backtest) -> dict[str, str]:
     }
     if policy.business is None:
         return cells
-    cells["Frauds caught"] = f"{alerts.frauds:,}"
-    if not _unknown_blocks(backtest):
+    if unknown_blocks(backtest):
+        cells["Known frauds caught"] = f"{alerts.frauds:,}"
+    else:
+        cells["Frauds caught"] = f"{alerts.frauds:,}"
         cells["Recall"] = _share(alerts.frauds, backtest.total.frauds)
         cells["Precision"] = _share(alerts.frauds, alerts.payments)
     if backtest.total.fraud_money:
@@ -187,14 +191,17 @@ def _more_or_fewer(change: int, noun: str) -> str:
     return formats.counted(abs(change), f"{'more' if change > 0 else 'fewer'} {noun}")
 
 
-def _unknown_blocks(backtest: Backtest) -> str:
+def unknown_blocks(backtest: Backtest) -> str:
     """Say how blocks without a label are counted, if there are any."""
     total = backtest.total
     if total.frauds is None or total.genuine is None:
         return ""
     if unknown := total.payments - total.frauds - total.genuine:
         blocks = formats.counted(unknown, "blocked payment")
-        return f"{blocks} had no label. Such a payment counts as neither fraud nor genuine."
+        return (
+            f"{blocks} had no label. Such a payment counts as neither fraud nor genuine, so"
+            " the frauds caught may be many more than are shown."
+        )
     return ""
 
 

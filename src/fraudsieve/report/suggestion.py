@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from fraudsieve.evaluation.backtest import PaymentCount, SuggestedRule
 from fraudsieve.evaluation.results import Suggestion
 from fraudsieve.report import formats
+from fraudsieve.report.backtest import unknown_blocks
 
 _WIDTH = 96
 
@@ -34,7 +35,7 @@ def headline(suggestion: Suggestion) -> str:
     if suggestion.days and suggestion.alerts_per_day:
         a_day = formats.rate(alerts / suggestion.days)
         text += f" ({a_day} a day, on a budget of {formats.rate(suggestion.alerts_per_day)})"
-    return text + "."
+    return f"{text}. {unknown_blocks(backtest)}".rstrip()
 
 
 def against_threshold(suggestion: Suggestion) -> str:
