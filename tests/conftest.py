@@ -28,7 +28,7 @@ def later(payments, past):
 
 @pytest.fixture(scope="session")
 def detector(past):
-    return fraudsieve.Detector().fit(past)
+    return fraudsieve.Detector(label_delay="7d").fit(past)
 
 
 @pytest.fixture(scope="session")

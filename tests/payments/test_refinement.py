@@ -45,3 +45,9 @@ def test_a_mirror_of_another_entity_is_none_itself(past):
 def test_a_bin_and_the_last_digits_stand_for_the_card(past):
     frame = past.with_columns(bin=411_111 + CARD % 30, last4=DIGITS).drop("card_id")
     assert schema_of(frame).payer == ("last4", "bin")
+
+
+def test_a_bin_is_an_entity_and_no_payer(past):
+    schema = schema_of(past.with_columns(bin=411_111 + CARD % 30))
+    assert ("bin",) in schema.entities
+    assert schema.payer == ("card_id",)

@@ -77,7 +77,21 @@ def _name_entities(schema: Schema, log: Log, choices: Choices) -> None:
     schema.payer = next(iter(candidates), None)
 
     distinct = [(name,) for name in _without_mirrors(log.frame, recurring, schema.payer)]
-    schema.entities = list(dict.fromkeys(choices.entities + distinct + card_parts))
+    schema.entities = list(
+        dict.fromkeys(choices.entities + distinct + card_parts + _bins(schema, log))
+    )
+
+
+def _bins(schema: Schema, log: Log) -> list[Entity]:
+    """Find the BINs. An attack on one comes without warning, so no search can show their worth."""
+    if log.time is None:
+        return []
+    return [
+        (name,)
+        for name, column in schema.columns.items()
+        if column.meaning is Meaning.BIN and column.kind == "identifier"
+        if _recurs(log.frame[name])
+    ]
 
 
 def _find_customer(schema: Schema) -> None:
