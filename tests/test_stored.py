@@ -33,6 +33,12 @@ def test_a_model_keeps_its_name_whatever_costs_are_stated(folder, name):
     assert detector.set_goal(block_cost=5, dispute_cost=15).model_.pipeline.name == name
 
 
+def test_a_model_without_a_walk_forward_gives_an_estimate_and_no_promise():
+    summary = fraudsieve.load(STORED / "model-2-boosted").set_goal(recall=0.2).summary_
+    assert summary.policy.promised is False
+    assert "This is an estimate" in " ".join(str(summary).split())
+
+
 def test_a_model_of_format_2_scores_as_it_did():
     scores = fraudsieve.load(STORED / "model-2-boosted").score(NEW, history=PAST)["score"]
     expected = pl.read_parquet(STORED / "scores-2.parquet")["score"]

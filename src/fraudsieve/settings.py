@@ -195,7 +195,8 @@ class Goal(Costs):
     @property
     def loss_to_review(self) -> float | None:
         """The expected loss above which to review, if that is the goal."""
-        return self.min_expected_loss if self._named(_REVIEW_GOALS) else self.review_cost
+        loss = self.min_expected_loss if self._named(_REVIEW_GOALS) else self.review_cost
+        return None if loss is None else float(loss)
 
     def with_changes(self, **settings: Any) -> "Goal":
         """Make the goal that results from a user's changes to this one.

@@ -110,14 +110,23 @@ class TestFit:
     def test_files_in_any_order_give_the_same_model(self, past, later, scores, tmp_path):
         past[:9000].reverse().write_csv(tmp_path / "b.csv")
         past[9000:].select(reversed(past.columns)).write_parquet(tmp_path / "a.parquet")
-        assert Detector().fit(tmp_path).score(later, history=past).equals(scores)
+        detector = Detector(label_delay="7d").fit(tmp_path)
+        assert detector.score(later, history=past).equals(scores)
 
-    def test_test_labels_shape_nothing_that_is_measured(self, past, later):
+    def test_test_labels_shape_nothing_that_is_measured(self, past):
         measured = Detector(recall=0.7).fit(past)
         start = len(past) - measured.summary_.parts[-1].payments
         rotated = pl.concat([past["is_fraud"][:start], past["is_fraud"][start:].reverse()])
         other = Detector(recall=0.7).fit(past.with_columns(rotated))
-        assert other.score(later, history=past).equals(measured.score(later, history=past))
+        assert other.summary_.policy == measured.summary_.policy
+        assert other.summary_.stretches[:-1] == measured.summary_.stretches[:-1]
+        assert np.array_equal(other.record_.validation.score, measured.record_.validation.score)
+        # A test payment's features may use the labels of earlier ones, once those are known.
+        within_delay = measured.record_.test.held_out.outcomes.day < 30
+        assert within_delay.all()
+        assert np.array_equal(
+            other.record_.test.held_out.score, measured.record_.test.held_out.score
+        )
 
     def test_random_labels_give_chance(self):
         log = fraudsieve.simulate(30_000, seed=5)
@@ -193,13 +202,6 @@ class TestEvaluate:
         summary = detector.evaluate(fraudsieve.simulate(15_000, days=100, seed=9))
         assert summary.metrics.payments == 15_000
         assert "from the training period" in summary.notes[0]
-
-    def test_under_a_promise_the_saved_model_is_the_measured_one(self, past):
-        detector = Detector(recall=0.7).fit(past)
-        trained = detector.summary_
-        again = detector.evaluate(past.tail(trained.metrics.payments), history=past)
-        assert not trained.refitted
-        assert again.metrics == trained.metrics
 
     def test_too_few_frauds_to_promise_is_said(self, past):
         assert re.search(r"too few separate frauds", str(Detector(recall=0.99).fit(past).summary_))

@@ -110,10 +110,10 @@ def test_a_moved_threshold_is_the_one_that_training_would_have_set(past, tmp_pat
     assert moved.model_.pipeline.name == trained.model_.pipeline.name
 
 
-def test_a_refitted_model_promises_nothing_and_blocking_stays(detector):
+def test_a_new_goal_is_promised_and_blocking_stays(detector):
     moved = copy.copy(detector).set_goal(block_precision=0.3).set_goal(recall=0.3)
-    assert moved.summary_.policy.promised is False
-    assert "This is an estimate" in " ".join(str(moved.summary_).split())
+    assert moved.summary_.policy.promised
+    assert "This is promised" in " ".join(str(moved.summary_).split())
     assert moved.summary_.policy.block_threshold
     assert moved.set_goal(best_f1=True, block_precision=0).summary_ == detector.summary_
     for goal in ({}, {"recall": 0.5, "precision": 0.5}, {"best_f1": True, "recall": 0.5}):

@@ -28,7 +28,8 @@ def short_search(monkeypatch):
 def test_it_trains_saves_loads_scores_and_explains(command, past, later, recipe):
     past.drop("terminal_id", "latitude").write_parquet("past.parquet")
     later.write_parquet("later.parquet")
-    status, out, _ = command("train", "past.parquet", "-o", "model", "--json", *recipe.split())
+    options = ["--label-delay", "7d", "--json", *recipe.split()]
+    status, out, _ = command("train", "past.parquet", "-o", "model", *options)
     assert status == 0
     assert json.loads(out)["metrics"]["average_precision"] > 0.15
     learnt = json.loads(out)["learnt"]

@@ -7,6 +7,8 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
+import msgspec
+
 from fraudsieve.decisions.rules.rule_file import RuleSource
 from fraudsieve.detector import evaluating, output, persistence, scoring, suggesting, training
 from fraudsieve.detector.fitting import Learner
@@ -165,6 +167,8 @@ class Detector(Hints, Goal, Recipe):
         wanted.check(has_time=bool(model.schema.time), has_amount=bool(model.schema.amount))
         record = self.record_
         policy = choose_policy(wanted, record.validation, model.pipeline.plan.currency)
+        if policy.promised and not self.summary_.can_promise:
+            policy = msgspec.structs.replace(policy, promised=False)
         self.model_ = replace(model, pipeline=replace(model.pipeline, policy=policy))
         for name, value in asdict(wanted).items():
             setattr(self, name, value)

@@ -142,9 +142,6 @@ def _from_format_2(manifest: Json, arrays: Arrays) -> tuple[Json, Arrays]:
         added[f"{part}.weight"] = np.ones(payments)
         added[f"{part}.block_score"] = np.full(payments, np.nan)
     summary = manifest["summary"] | {"sweep": None}
-    if summary["refitted"] and summary["policy"].get("promised") is False:
-        # It meant that the goal was set after the last fit, and not that frauds were too few.
-        summary["policy"] = summary["policy"] | {"promised": None}
     return manifest | {"summary": summary}, arrays | added
 
 

@@ -210,6 +210,14 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     """With rules, whose decisions every figure of alerts then counts."""
 
     @property
+    def can_promise(self) -> bool:
+        """Whether its thresholds are known to carry over to the saved model.
+
+        A model of format 1 or 2 that was fitted again had no walk forward to show that.
+        """
+        return self.saved is not None or not self.refitted
+
+    @property
     def overall(self) -> Metrics:
         """The figures of all payments, whether or not they are the headline."""
         return self.all_payments or self.metrics

@@ -98,6 +98,8 @@ def _goal(summary: Summary) -> str:
             " This is an estimate and no promise, since blocked payments without a label were"
             " counted as frauds with the chance of their scores."
         )
+    elif policy.promised is False and not summary.can_promise:
+        text += " This is an estimate. For a promise, train the model again."
     elif policy.promised:
         text += " This is promised with 90% confidence, while fraud patterns stay as they are."
     elif policy.promised is False:
