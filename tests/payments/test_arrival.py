@@ -59,3 +59,9 @@ def test_labels_that_all_come_within_days_are_disputes():
 def test_the_assumed_curve_has_the_delay():
     assert Arrival.assumed(30 * DAY).delay == 30 * DAY
     assert Arrival.assumed(0).share_by(np.array([0, DAY])).tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(("days", "is_doubted"), [(40, True), (150, False)])
+def test_a_note_doubts_a_delay_that_is_nearly_as_long_as_the_log(days, is_doubted):
+    found = loaded(np.random.default_rng(0).uniform(3, 90, 6000), days=days)
+    assert ("the label delay may be far more" in " ".join(found.notes)) == is_doubted

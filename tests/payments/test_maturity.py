@@ -66,3 +66,19 @@ def test_a_cut_is_no_longer_than_the_delay(log):
     days, note = cut_days(log.with_columns(is_fraud=FRAUD & ~TAIL), label_delay="7d")
     assert days == pytest.approx(6.5, abs=0.6)
     assert "which a label delay of 7 days does not explain" in note
+
+
+@pytest.mark.parametrize("exported", [5, 12])
+def test_labels_that_are_somewhat_newer_leave_the_rest_of_the_delay_unjudged(log, exported):
+    days, _ = cut_days(with_label_times(log, exported))
+    assert days == pytest.approx(20 - exported, abs=1.5)
+
+
+@pytest.mark.parametrize("exported", [0, 5])
+@pytest.mark.parametrize("years", ["1y", "70y"])
+def test_a_stray_label_time_does_not_make_the_labels_final(log, exported, years):
+    clean = with_label_times(log, exported)
+    is_stray = pl.int_range(pl.len()).is_in(clean["is_fraud"].arg_true().head(2).to_list())
+    mistyped = pl.when(is_stray).then(pl.col("reported_at").dt.offset_by(years))
+    frame = clean.with_columns(mistyped.otherwise("reported_at"))
+    assert cut_days(frame) == cut_days(clean)

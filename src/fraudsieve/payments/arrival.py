@@ -18,6 +18,10 @@ _PROMPT = 2 * DAY
 _SLOW = 10 * DAY
 _LEAST_SLOW = 5  # frauds
 
+_LEAST_TO_FIND_STRAYS = 20  # label times
+_LEAST_SUSPECTS = 3  # the latest label times, or a hundredth of all if that is more
+_STRAY_SILENCE = 3  # times the longest between earlier label times
+
 
 class Arrival(msgspec.Struct, frozen=True):
     """The share of disputes that have come by each age of their payments."""
@@ -45,8 +49,25 @@ class Arrival(msgspec.Struct, frozen=True):
 def labels_as_of(log: BaseLog) -> int:
     """Find when the labels were taken. An export is as new as its newest label or payment."""
     assert log.time is not None
+    last_payment = int(log.time[-1])
     is_dated = log.is_labelled & (log.label_time != NEVER)
-    return int(log.label_time.max(where=is_dated, initial=log.time[-1]))
+    if log.label_time.max(where=is_dated, initial=last_payment) == last_payment:
+        return last_payment
+    return _latest_but_for_strays(np.sort(log.label_time[is_dated]), last_payment)
+
+
+def _latest_but_for_strays(label_times: Ints, last_payment: int) -> int:
+    """Take the last of these sorted times, unless it is one of a few after a long silence.
+
+    Otherwise a single mistyped year would make every label look final.
+    """
+    if len(label_times) < _LEAST_TO_FIND_STRAYS:
+        return int(label_times[-1])
+    suspects = max(len(label_times) // 100, _LEAST_SUSPECTS)
+    usual_silence = max(np.diff(label_times[:-suspects]).max(), DAY)
+    latest = label_times[-suspects - 1 :].clip(last_payment)
+    before_silence = np.flatnonzero(np.diff(latest) > _STRAY_SILENCE * usual_silence)
+    return int(latest[before_silence[0] if len(before_silence) else -1])
 
 
 def estimate_arrival(log: BaseLog) -> Arrival | None:
@@ -57,7 +78,8 @@ def estimate_arrival(log: BaseLog) -> Arrival | None:
     frauds = np.flatnonzero(is_dated & (log.label_source != LabelSource.REVIEW))
     lag = log.label_time[frauds] - log.time[frauds]
     age = labels_as_of(log) - log.time[frauds]
-    is_dispute = ~_look_like_reviews(lag)
+    is_stray = lag > age
+    is_dispute = ~_look_like_reviews(lag) & ~is_stray
     if not is_dispute.any():
         return None
     lags, shares = truncated_distribution(lag[is_dispute], age[is_dispute])

@@ -12,7 +12,7 @@ from fraudsieve.arrays import Ints
 from fraudsieve.io.read import Data, scan_tables, with_sheet
 from fraudsieve.io.tables import SetAside, Table
 from fraudsieve.messages import Message, Option
-from fraudsieve.payments.arrival import Arrival, estimate_arrival
+from fraudsieve.payments.arrival import Arrival, estimate_arrival, labels_as_of
 from fraudsieve.payments.examining import Findings, examine, sample
 from fraudsieve.payments.joins import with_joined
 from fraudsieve.payments.label_files import read_label_file
@@ -27,6 +27,8 @@ from fraudsieve.settings import Hints
 
 AnyLog = TypeVar("AnyLog", bound=BaseLog, covariant=True)
 OneLog = TypeVar("OneLog", bound=BaseLog)
+
+_LONGEST_SURE_DELAY = 2 / 3  # of the time in which the log could show a dispute
 
 logger = logging.getLogger(__name__)
 
@@ -123,7 +125,8 @@ def finish_loading(
     counts = {reason: set_aside[reason] for reason in SetAside if reason in set_aside}
     usable, young, tail_notes = maturity_of(log, np.arange(len(log)))
     schema, payer_notes = with_payer_labels(log, usable)
-    notes = findings.label_notes + tail_notes + payer_notes + findings.column_notes
+    notes = findings.label_notes + _doubts_on_delay(log) + tail_notes
+    notes += payer_notes + findings.column_notes
     log = log.with_schema(schema)
     return LoadedLog(log, usable, young, arrival, findings.header, counts, notes)
 
@@ -140,3 +143,17 @@ def _with_delay(schema: Schema, arrival: Arrival | None, hints: Hints) -> Schema
     if arrival is None:
         return schema
     return msgspec.structs.replace(schema, delay=arrival.delay, delay_source="estimated")
+
+
+def _doubts_on_delay(log: BaseLog) -> list[Message]:
+    """Write a note if the estimated delay is nearly the longest that the log could show."""
+    if log.time is None or log.schema.delay_source != "estimated":
+        return []
+    longest = labels_as_of(log) - int(log.time[0])
+    if log.delay <= _LONGEST_SURE_DELAY * longest:
+        return []
+    doubt = (
+        f"This log cannot show a dispute that takes over {durations.spell(longest)}, so the label "
+        f"delay may be far more than {durations.spell(log.delay)}. If you know it, pass "
+    )
+    return [Message(doubt, Option("label_delay"), ".")]

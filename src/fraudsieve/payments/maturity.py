@@ -17,6 +17,8 @@ from fraudsieve.payments.log import BaseLog
 _SIGNIFICANT_FALL = 9.0
 _SIGNIFICANT_BLANKS = 36.0
 
+_NEARLY_FINAL = 0.75  # of the delay: final labels may end that soon after the payments, by chance
+
 
 class _Evidence(Enum):
     BLANKS = "many of their labels are still blank"
@@ -84,7 +86,7 @@ def _by_label_times(log: BaseLog, rows: Ints) -> int:
     as_of = labels_as_of(log)
     cut = as_of - log.delay + 1
     frauds_expected = log.is_fraud[rows].mean() * (log.time[rows] >= cut).sum()
-    labels_run_on = as_of > log.time[-1] + log.delay / 2
+    labels_run_on = as_of > log.time[-1] + _NEARLY_FINAL * log.delay
     return NEVER if labels_run_on or frauds_expected < 1 else cut
 
 
@@ -95,7 +97,7 @@ def _unexplained_fall(days: "_Days", end: int, delay: int) -> list[Message]:
         return []
     fall = (
         f"The fraud rate has been low since {show(start)}, which a label delay of {spell(delay)} "
-        "does not explain, so those payments count. If chargebacks take that long, pass "
+        "does not explain. If chargebacks take that long, precision is understated: pass "
     )
     return [Message(fall, Option("label_delay", f"{(end - start) // DAY + 1}d"), ".")]
 
