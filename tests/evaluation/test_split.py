@@ -1,6 +1,7 @@
 import polars as pl
 import pytest
 
+import fraudsieve
 from fraudsieve.durations import DAY
 from fraudsieve.evaluation.split import split_rows
 from fraudsieve.payments.loading import load_log
@@ -39,3 +40,20 @@ def test_without_time_cards_and_duplicates_stay_on_one_side(past):
         assert len(fit | validation | test) == len(fit) + len(validation) + len(test)
     shares = [log.label[part].sum() / log.label.sum() for part in split[:3]]
     assert shares == pytest.approx([0.6, 0.2, 0.2], abs=0.04)
+
+
+@pytest.mark.parametrize("days", [1, 2])
+def test_too_few_times_are_refused_with_a_remedy_that_works(days):
+    frame = fraudsieve.simulate(3000, days=days).with_columns(pl.col("time").dt.date())
+    with pytest.raises(fraudsieve.InputError, match=r"different times.* ignore='time'"):
+        fraudsieve.Detector().fit(frame)
+    found = load_log(frame, Hints(ignore="time"))
+    assert split_rows(found.log, found.usable, seed=0).gap is None
+
+
+def test_a_log_that_is_all_young_is_refused_with_that_cause():
+    reported = pl.when(pl.col("is_fraud") == 1).then(pl.col("time").dt.offset_by("1h"))
+    frame = fraudsieve.simulate(3000, days=21).with_columns(reported_at=reported)
+    with pytest.raises(fraudsieve.InputError, match="labels take 30 days to come") as refusal:
+        fraudsieve.Detector(label_delay="30d").fit(frame)
+    assert "Blank" not in str(refusal.value)

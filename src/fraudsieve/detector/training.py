@@ -9,7 +9,7 @@ from fraudsieve.decisions.pipeline import Pipeline
 from fraudsieve.detector.course import Course
 from fraudsieve.detector.predecessor import Predecessor, compare_with
 from fraudsieve.detector.walk_forward import Walk
-from fraudsieve.durations import DAY
+from fraudsieve.durations import DAY, spell
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation import summaries
 from fraudsieve.evaluation.data_profile import profile_data
@@ -17,7 +17,7 @@ from fraudsieve.evaluation.dominance import dominant_column
 from fraudsieve.evaluation.origins import place_origins
 from fraudsieve.evaluation.performance import Measurement, decide_table
 from fraudsieve.evaluation.results import FitSummary, Summary
-from fraudsieve.evaluation.split import split_rows
+from fraudsieve.evaluation.split import Split, split_rows
 from fraudsieve.features.search import search_schema
 from fraudsieve.features.table import FeatureTable
 from fraudsieve.io.read import Data
@@ -70,12 +70,26 @@ def read(
 
 def lay_course(loaded: LoadedLog[BaseLog], seed: int, *, search: bool = True) -> Course:
     """Split the log, finish its schema, and build the features for a walk forward."""
-    split = split_rows(loaded.log, loaded.usable, seed)
+    split = _split(loaded, seed)
     if search:
         schema = search_schema(loaded.log, split.known, seed)
         loaded = loaded._replace(log=loaded.log.with_schema(schema))
     labels = TrainingLabels.of(loaded, seed)
     return Course.of(labels, place_origins(labels, split), seed)
+
+
+def _split(loaded: LoadedLog[BaseLog], seed: int) -> Split:
+    """Split the rows with final labels. A refusal counts the young ones, which may be its cause."""
+    try:
+        return split_rows(loaded.log, loaded.usable, seed)
+    except InputError as error:
+        if len(loaded.young) == 0:
+            raise
+        cause = (
+            f" The last {len(loaded.young):,} payments do not count, since labels take "
+            f"{spell(loaded.log.delay)} to come. If every label is in, pass "
+        )
+        raise InputError(error.message, cause, Option("label_delay", "0"), ".") from None
 
 
 def summarise(

@@ -6,7 +6,7 @@ import numpy as np
 
 from fraudsieve.arrays import Codes, Flags, Ints
 from fraudsieve.errors import InputError
-from fraudsieve.messages import Message
+from fraudsieve.messages import Message, Option
 from fraudsieve.payments.entities import NOBODY, EntityCodes
 from fraudsieve.payments.log import BaseLog, Log
 from fraudsieve.payments.row_hashes import row_hashes
@@ -16,6 +16,7 @@ TEST_SHARE = 0.15
 _LONGEST_GAP = 0.1  # of the log's span
 _LEAST_FRAUD_SHARE = 0.08  # a held-out part grows until it has this share of the frauds
 _LARGEST_GROUP = 0.1  # of the rows
+_PARTS = 3
 _RANDOM_CUTS = (0.6, 0.8)
 LEAST_TO_FIT = 5  # rows of each class
 LEAST_HELD_OUT = 2
@@ -26,6 +27,8 @@ class Split(NamedTuple):
     """Sorted rows of a log."""
 
     fit: Ints
+    """In a split by time these end a gap before the validation rows, for the papers' models. The
+    walk forward takes all earlier rows instead, with the labels that had come."""
     validation: Ints
     test: Ints
     known: Ints
@@ -49,6 +52,8 @@ def split_by_time(log: BaseLog, rows: Ints) -> Split:
     time = log.time[rows]
     fraud = log.is_fraud[rows]
     _require(fraud, _LEAST_IN_ALL, "The log has")
+    if np.count_nonzero(np.diff(time)) < _PARTS - 1:
+        raise _too_few_times(log)
     span = int(time[-1] - time[0])
     gap = min(log.delay, int(_LONGEST_GAP * span))
     least_frauds = max(round(_LEAST_FRAUD_SHARE * fraud.sum()), LEAST_HELD_OUT)
@@ -143,12 +148,23 @@ def _checked(log: BaseLog, split: Split) -> Split:
     return split
 
 
+def _too_few_times(log: BaseLog) -> InputError:
+    return InputError(
+        f"The payments with final labels have under {_PARTS} different times, so they cannot be "
+        "split by time. Give a longer log, or for a random split pass ",
+        Option("ignore", log.schema.time_columns[0]),
+        ".",
+    )
+
+
 def _require(fraud: Flags, least: int, subject: str) -> None:
     frauds = int(fraud.sum())
     genuine = len(fraud) - frauds
     if min(frauds, genuine) >= least:
         return
-    remedy = "Give a longer log." if genuine else "Blank labels are unknown: write 0 for genuine."
+    remedy = "Give a longer log."
+    if frauds and not genuine:
+        remedy = "Blank labels are unknown: write 0 for genuine."
     raise InputError(
         f"{subject} {frauds:,} fraudulent and {genuine:,} genuine payments with final labels, and "
         f"training needs at least {least} of each. {remedy}"
