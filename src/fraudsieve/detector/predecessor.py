@@ -42,13 +42,13 @@ def compare_with(old: Predecessor, walk: Walk) -> tuple[ModelComparison | None, 
         return _not_compared("the split is not by time")
     if changed := _read_otherwise(old.model.schema, log.schema):
         return _not_compared(f"it reads {changed} in another way")
-    last_seen = int(old.fitted_rows.period[-1])
-    stretch = _later_stretch(labels, max(last_seen, _start_of_validation(walk) - 1))
+    last_seen = max(int(old.fitted_rows.period[-1]), _end_of_validation(walk))
+    stretch = _later_stretch(labels, last_seen)
     frauds = int((log.is_fraud[stretch] & (log.weight[stretch] > 0)).sum())
     if frauds < FRAUDS_TO_COMPARE:
         return _not_compared(
-            f"it learnt up to {show(last_seen)}, and later payments have {frauds} known frauds. "
-            f"A comparison needs {FRAUDS_TO_COMPARE}"
+            f"one of the two has seen the payments up to {show(last_seen)}, and later ones have "
+            f"{frauds} known frauds. A comparison needs {FRAUDS_TO_COMPARE}"
         )
 
     origin = origin_before(labels, stretch, walk.course.origins.head_start)
@@ -71,11 +71,11 @@ def _not_compared(reason: str) -> tuple[None, list[Message]]:
     return None, [Message(f"There is no comparison with the old model: {reason}.")]
 
 
-def _start_of_validation(walk: Walk) -> int:
-    """Find the time before which an origin might have too little to learn from."""
+def _end_of_validation(walk: Walk) -> int:
+    """Find the time of the last payment whose label tuned the new recipe."""
     time = walk.course.log.time
     assert time is not None
-    return int(time[walk.course.validation.origin.stretch[0]])
+    return int(time[walk.course.validation.origin.stretch[-1]])
 
 
 def _later_stretch(labels: TrainingLabels, after: int) -> Ints:
