@@ -58,7 +58,7 @@ def summary_text(summary: Summary, interface: Interface) -> str:
         sections.append(_rows(summary.layout))
         sections.append(_left_out(summary.layout, interface))
     sections.append(_parts(summary.parts))
-    sections.append(_walk(summary))
+    sections += _walk(summary)
     sections.append(table("Model", facts.model(summary)))
     sections.append(_notes(summary.notes, interface))
     if summary.drift and summary.drift.found:
@@ -154,11 +154,11 @@ def _parts(parts: Sequence[Part]) -> Section:
     return table("Payments", rows)
 
 
-def _walk(summary: Summary) -> Section:
-    rows = stretches.rows(summary)
-    if not rows:
-        return []
-    return table(stretches.TITLE, rows) + paragraph(stretches.EXPLANATION, "  ")
+def _walk(summary: Summary) -> list[Section]:
+    return [
+        number_table(title, rows, text_columns=1) + paragraph(caption, "  ")
+        for title, rows, caption in stretches.tables(summary)
+    ]
 
 
 def _shifts(result: Drift) -> Section:

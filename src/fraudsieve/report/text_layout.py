@@ -32,7 +32,7 @@ def number_table(title: str, rows: Sequence[Sequence[str]], text_columns: int) -
             cell.ljust(width) if column < text_columns else cell.rjust(width)
             for column, (cell, width) in enumerate(zip(row, widths, strict=True))
         ]
-        lines.append("  " + "  ".join(cells))
+        lines.append("  " + "  ".join(cells).rstrip())
     return lines
 
 
