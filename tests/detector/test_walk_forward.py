@@ -106,6 +106,14 @@ def test_a_detector_like_an_old_one_is_compared_on_payments_that_neither_saw(att
     assert "which the old model never saw" in words(summary)
 
 
+def test_the_comparison_leaves_out_the_payments_that_tuned_the_new_recipe():
+    log = shop(rows=4000)
+    old = fraudsieve.Detector().fit(as_of(log, 200))
+    summary = fraudsieve.Detector.like(old).fit(as_of(log, DAYS)).summary_
+    _, validation, _ = summary.parts
+    assert old.summary_.saved.end < validation.end < summary.against.part.start
+
+
 def test_a_worse_recipe_is_not_promoted(attacked, old):
     spoilt = as_of(attacked, DAYS).with_columns(
         pl.when(pl.col("time") < pl.datetime(2025, 11, 15))
@@ -150,5 +158,7 @@ def test_blocked_fraud_is_not_forgotten(share):
     detector = fraudsieve.Detector().fit(export)
     metrics = detector.summary_.metrics
     assert (metrics.let_through if share else metrics.ranges).blocks > 0
+    assert f"without a label ({is_blocked.sum():,}) are learnt" in words(detector.summary_)
+    assert max(map(len, str(detector.summary_).splitlines())) <= 96
     risky = log.filter(pl.col("risk") > 0.96)
     assert detector.score(risky)["score"].median() > 0.6

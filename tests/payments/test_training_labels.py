@@ -72,4 +72,4 @@ def test_a_short_log_gets_its_labels_early_and_says_so():
     labels = TrainingLabels.of(loaded, 0)
     origins = place_origins(labels, split_rows(loaded.log, loaded.usable, 0))
     assert origins.head_start > 0
-    assert "may be a little hopeful" in str(origins.notes[0])
+    assert "may be hopeful" in str(origins.notes[0])

@@ -107,7 +107,8 @@ def summarise(
     policy = measured.policy
     performance = test.performance(test.decided_by(policy), policy, costs)
     main_features = [item.feature for item in test.importance]
-    notes = loaded.notes + course.origins.notes + _failed_alerts(course.test.table, measured)
+    notes = loaded.notes + course.origins.notes + _guesses(course.labels)
+    notes += _failed_alerts(course.test.table, measured)
     comparison = None
     if predecessor:
         logger.info("Comparing with the old model")
@@ -131,6 +132,17 @@ def summarise(
         layout=summaries.inspection(log, loaded),
         notes=notes + summaries.caveats(performance.metrics),
     )
+
+
+def _guesses(labels: TrainingLabels) -> list[Message]:
+    """Say why the model was fitted on more frauds than the log has."""
+    if not labels.is_guessed.any():
+        return []
+    note = (
+        f"Blocked payments without a label ({labels.is_guessed.sum():,}) are learnt as frauds with "
+        "the chance of their recorded scores. No figure counts those guesses."
+    )
+    return [Message(note)]
 
 
 def _failed_alerts(test: FeatureTable, measured: Pipeline) -> list[Message]:

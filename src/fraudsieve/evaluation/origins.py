@@ -56,9 +56,9 @@ def place_origins(labels: TrainingLabels, split: Split) -> Origins:
     if _wait_for(labels, validation, _LEAST_KNOWN):
         head_start = _wait_for(labels, validation, _KNOWN_WITH_HEAD_START)
         note = (
-            f"The log is short beside the label delay of {spell(labels.log.delay)}, so the models "
-            f"that were measured got each label {spell(head_start)} early. The figures may be a "
-            "little hopeful."
+            f"Under the label delay of {spell(labels.log.delay)}, too few labels had come in time "
+            f"to fit on. So the models that were measured got each label {spell(head_start)} "
+            "early, and the figures may be hopeful. A longer log avoids that."
         )
         notes.append(Message(note))
     return Origins(

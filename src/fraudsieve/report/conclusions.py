@@ -78,7 +78,10 @@ def _blocks(summary: Summary) -> list[Message]:
             f"{formats.counted(metrics.ranges.blocks, 'blocked payment')} had no label, and the"
             " ranges hold whatever they were. "
         )
-        remedy = Message("For single figures, let some through with ", Option("let_through", 0.05))
+        remedy = Message(
+            "Single figures need some of that period to have been let through: see ",
+            Option("let_through"),
+        )
         if summary.early and any(day.let_through for day in summary.early.days):
             remedy = Message("Those that were let through are still too young to stand for them")
         sentences.append(Message(text, remedy, "."))
