@@ -102,3 +102,16 @@ def test_nothing_is_blocked_unless_asked():
     assert not decide(Goal(), held).is_blocked.any()
     blocked = decide(Goal(block_precision=0.95), held).is_blocked
     assert held.outcomes.fraud[blocked].mean() > 0.95
+
+
+def test_a_few_let_through_give_an_estimate_where_they_cannot_promise():
+    rng = np.random.default_rng(0)
+    score = rng.random(3000) ** 8
+    fraud = rng.random(3000) < score
+    would_block = score > 0.3
+    weight = np.where(would_block, 50.0 * (rng.random(3000) < 0.02), 1)
+    outcomes = Outcomes.of(fraud & (weight > 0), np.ones(3000), None, [], weight=weight)
+    policy = choose_policy(Goal(block_precision=0.8), HeldOut(score, outcomes))
+    assert "about 80%" in policy.goal
+    assert not policy.promised
+    assert fraud[score >= policy.block_threshold].mean() == pytest.approx(0.8, abs=0.1)

@@ -18,8 +18,10 @@ def choose_policy(goal: Goal, held_out: HeldOut, currency: str | None = None) ->
         return _for_lowest_cost(goal, held_out)
     ranking = _Ranking(held_out.estimated())
     block_threshold = goal.block_score
+    block_words = f", and block from a score of {goal.block_score:g}" if goal.block_score else ""
     if goal.block_precision:
-        block_threshold = ranking.for_precision(goal.block_precision, "block_precision")
+        block_threshold, is_sure = ranking.for_precision(goal.block_precision, "block_precision")
+        block_words = f", and block at a {_precision_words(goal.block_precision, is_sure)}"
     promised = None
     if loss := goal.loss_to_review:
         words = f"review where score x amount exceeds {loss:g} {currency or ''}".rstrip()
@@ -31,9 +33,9 @@ def choose_policy(goal: Goal, held_out: HeldOut, currency: str | None = None) ->
         words = f"recall of at least {100 * goal.recall:g}%"
         threshold, promised = ranking.for_recall(goal.recall)
     elif goal.precision:
-        words = f"precision of at least {100 * goal.precision:g}%"
-        threshold = ranking.for_precision(goal.precision, "precision")
-        promised = True
+        threshold, is_sure = ranking.for_precision(goal.precision, "precision")
+        words = _precision_words(goal.precision, is_sure)
+        promised = is_sure or None
     elif goal.alerts_per_day:
         words = f"{goal.alerts_per_day:g} {'reviews' if block_threshold else 'alerts'} a day"
         threshold = ranking.for_reviews(
@@ -42,14 +44,10 @@ def choose_policy(goal: Goal, held_out: HeldOut, currency: str | None = None) ->
     else:
         words = "best F1"
         threshold = ranking.for_f1()
-    if goal.block_precision:
-        words += f", and block at a precision of at least {100 * goal.block_precision:g}%"
-    elif goal.block_score:
-        words += f", and block from a score of {goal.block_score:g}"
     if held_out.outcomes.is_unknown.any() and goal.is_promise:
         promised = False  # the blocks' labels were guessed
     return Policy(
-        goal=words,
+        goal=words + block_words,
         threshold=threshold,
         review_cost=goal.loss_to_review,
         block_threshold=block_threshold,
@@ -57,6 +55,12 @@ def choose_policy(goal: Goal, held_out: HeldOut, currency: str | None = None) ->
         typical_amount=_typical_amount(held_out.outcomes),
         has_block_score=True if goal.block_score else UNSET,
     )
+
+
+def _precision_words(precision: float, is_promised: bool) -> str:
+    if is_promised:
+        return f"precision of at least {100 * precision:g}%"
+    return f"precision of about {100 * precision:g}% (too few blocks have labels for a promise)"
 
 
 def _for_lowest_cost(goal: Goal, held_out: HeldOut) -> Policy:
@@ -141,15 +145,22 @@ class _Ranking:
             )
         return float(threshold), promised
 
-    def for_precision(self, precision: float, setting: str) -> float:
-        """Find the lowest threshold that promises the precision."""
+    def for_precision(self, precision: float, setting: str) -> tuple[float, bool]:
+        """Find the lowest threshold that promises the precision.
+
+        Where payments were blocked, the few that were let through may promise nothing. Then it is
+        the one at which the alerts' calibrated scores average that precision.
+        """
         cuts = self.cuts[np.diff(self.hits, prepend=0) > 0]
         lower = bounds.precision_bounds(self.fraud, self.cluster, self.weight, cuts)
-        if lower.max() < precision:
-            raise InputError(
-                Option(setting, precision),
-                f" is out of reach: the {self.fraud.sum():,} frauds held out for tuning can "
-                f"promise at most {np.floor(100 * lower.max()) / 100:g}. "
-                "Ask for less, or give a longer log.",
-            )
-        return float(self.score[cuts[lower >= precision][-1]])
+        if lower.max() >= precision:
+            return float(self.score[cuts[lower >= precision][-1]]), True
+        expected = np.cumsum(self.weight * self.score)[self.cuts] / self.alerts
+        if self.weight.max() > 1 and expected[0] >= precision:
+            return float(self.score[self.cuts[expected >= precision][-1]]), False
+        raise InputError(
+            Option(setting, precision),
+            f" is out of reach: the {self.fraud.sum():,} frauds held out for tuning can "
+            f"promise at most {np.floor(100 * lower.max()) / 100:g}. "
+            "Ask for less, or give a longer log.",
+        )
