@@ -66,11 +66,11 @@ class TriedRules:
 def undated_lists(rule_set: RuleSet) -> list[Message]:
     """Write a note on each list that a backtest may apply before its entries were known."""
     notes = []
-    for name in rule_set.lists:
-        starts = rule_set.file.lists[name].entries["start"]
-        if undated := starts.null_count():
+    for name, value_list in rule_set.lists.items():
+        if value_list.undated_count:
+            share = f"{value_list.undated_count:,} of {value_list.entry_count:,}"
             note = (
-                f"In the list {name}, entries without a start ({undated:,} of {len(starts):,})"
+                f"In the list {name}, entries without a start ({share})"
                 " count for all time. If they were added with hindsight, the backtest is too good."
             )
             notes.append(Message(note))

@@ -21,7 +21,7 @@ from fraudsieve.schema.meanings import Meaning
 from fraudsieve.schema.schema import Column, Derivation, Schema
 from fraudsieve.schema.values import read_column
 
-_NETWORK_BITS = {4: 24, 6: 48}
+NETWORK_BITS = {4: 24, 6: 48}
 _BIN_DIGITS = 6
 _CURRENCY_IN_AMOUNT = re.compile(r"[A-Z]{0,2}\$|[€£¥₹₩]|zł|\b[A-Z]{3}\b")
 
@@ -52,7 +52,7 @@ def network(address: str) -> str | None:
         parsed = ipaddress.ip_address(address)
     except ValueError:
         return None
-    host_bits = parsed.max_prefixlen - _NETWORK_BITS[parsed.version]
+    host_bits = parsed.max_prefixlen - NETWORK_BITS[parsed.version]
     return str(type(parsed)(int(parsed) >> host_bits << host_bits))
 
 

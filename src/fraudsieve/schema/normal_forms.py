@@ -26,7 +26,7 @@ _PHONE_DIGITS = 9
 _NOT_A_DIGIT = re.compile(r"\D")
 _WORD_OR_NUMBER = re.compile(r"\d+|[^\W\d_]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
-_STREET_WORDS = {
+STREET_WORDS = {
     "street": "st",
     "road": "rd",
     "avenue": "av",
@@ -105,7 +105,7 @@ def street_address(cell: str) -> str:
     ('12 high st', 'hauptstr 5')
     """
     words = _WORD_OR_NUMBER.findall(_folded(cell).replace("strasse", "str"))
-    spaced = " ".join([_STREET_WORDS.get(word, word) for word in words])
+    spaced = " ".join([STREET_WORDS.get(word, word) for word in words])
     return f"{spaced} ".replace(" str ", "str ").rstrip() or cell
 
 

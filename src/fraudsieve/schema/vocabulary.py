@@ -45,6 +45,15 @@ def words(name: str) -> tuple[str, ...]:
     return tuple([part for part in parts if part not in fillers] or parts)
 
 
+def is_all_known(name: str) -> bool:
+    """Tell whether a name is made only of words that columns' names have.
+
+    >>> is_all_known("Card Number"), is_all_known("card_xqzv"), is_all_known("card_17")
+    (True, False, False)
+    """
+    return all(word in _known_words() or word == "e" for word in words(name))  # as in e-mail
+
+
 def word_class(name: str) -> list[str]:
     """List the words and phrases of a class in `words.toml`."""
     return list(load("words.toml")[name].split())

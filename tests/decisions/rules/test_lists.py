@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from fraudsieve.decisions.rules import list_files
 from fraudsieve.errors import InputError
+from fraudsieve.evaluation.backtesting import undated_lists
 
 FROM_FILE = '[lists]\nbad = "bad.csv"\n'
 
@@ -87,6 +88,40 @@ def test_a_list_is_read_as_spreadsheets_lay_it_out(bench, text):
     rules, schema = bench.bind("card in @bad", head=FROM_FILE)
     assert bench.matches(rules, schema, card=[*"abc"]).tolist() == [[True, True, False]]
     assert rules.lists["bad"].counts()["in_file"] == 2
+
+
+@pytest.mark.parametrize(
+    ("column", "first_line", "is_header"),
+    [
+        ("card", "card_id", True),
+        ("card", "Card Number", True),
+        ("email", "E-Mail", True),
+        ("country", "Country", True),
+        ("coupon", "coupon", True),
+        ("card", "card_xqzvwk", False),
+        ("card", "card_17", False),
+        ("card", "cus_vafqbgsbmppopy", False),
+        ("email", "mail@email.id", False),
+        ("country", "card", False),
+    ],
+)
+def test_a_lone_header_is_no_entry(bench, column, first_line, is_header):
+    (bench.folder / "bad.csv").write_text(f"{first_line}\na@b.org")
+    rules, _ = bench.bind(f"{column} in @bad", head=FROM_FILE)
+    assert rules.lists["bad"].counts()["in_file"] == (1 if is_header else 2)
+
+
+def test_only_a_file_of_lone_values_may_start_with_a_header(bench):
+    (bench.folder / "bad.csv").write_text("value,note\nvalue,x")
+    for head in (FROM_FILE, '[lists]\nbad = ["value"]\n'):
+        assert bench.rows("country in @bad", head, country=["value"]) == [0]
+
+
+def test_a_backtest_notes_entries_whose_start_is_an_empty_cell(bench):
+    (bench.folder / "bad.csv").write_text("value,start\na,2025-01-01\nb,\nc, ")
+    rules, _ = bench.bind("card in @bad", head=FROM_FILE)
+    (note,) = undated_lists(rules)
+    assert "without a start (2 of 3)" in str(note)
 
 
 def test_a_list_of_addresses_takes_any_header(bench):

@@ -45,8 +45,8 @@ def bind(file: RuleFile, plan: Plan, schema: Schema) -> tuple[RuleSet, Schema]:
             name for name in namespace.schema.columns if name not in schema.columns
         ),
         lists={
-            name: ValueList(file.lists[name], column, schema.time)
-            for name, column in compiler.list_columns.items()
+            name: ValueList(file.lists[name], compared.column, compared.name, schema.time)
+            for name, compared in compiler.list_columns.items()
         },
         texts=frozenset(compiler.literals.texts),
         inputs=tuple(compiler.inputs),

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import partial, reduce
+from typing import NamedTuple
 
 from sqlglot import exp
 
@@ -16,7 +17,7 @@ from fraudsieve.decisions.rules.inputs import (
     text_truth,
 )
 from fraudsieve.decisions.rules.list_files import WrittenList
-from fraudsieve.decisions.rules.literals import Literals, check_pattern
+from fraudsieve.decisions.rules.literals import Literals
 from fraudsieve.decisions.rules.namespace import Namespace, ValueType
 from fraudsieve.decisions.rules.operands import (
     EQUALITIES,
@@ -27,6 +28,7 @@ from fraudsieve.decisions.rules.operands import (
     has_no_case,
     not_allowed,
 )
+from fraudsieve.decisions.rules.patterns import check_pattern
 from fraudsieve.decisions.rules.program import Operation, ProgramBuilder
 from fraudsieve.decisions.rules.rule_file import MAX_NAME, did_you_mean
 from fraudsieve.decisions.rules.syntax import Node, mistake
@@ -41,14 +43,21 @@ _ARITHMETIC: dict[type[Node], Operation] = {
 }
 
 
+class NamedColumn(NamedTuple):
+    """A column's name as a condition writes it, and how the column is read."""
+
+    name: str
+    column: Column
+
+
 class ConditionCompiler:
     """Compiles the conditions of one file, and notes what they need."""
 
     def __init__(self, namespace: Namespace, lists: Mapping[str, WrittenList]) -> None:
         self.builder = ProgramBuilder()
         self.inputs: dict[ProgramInput, int] = {}
-        self.list_columns: dict[str, Column] = {}
-        """For each list that is used, how the columns that it is compared with are read."""
+        self.list_columns: dict[str, NamedColumn] = {}
+        """For each list that is used, the first column that it is compared with."""
         self._operands = Operands(namespace)
         self.literals = Literals(self._operands)
         self._namespace = namespace
@@ -86,6 +95,8 @@ class ConditionCompiler:
         return self._flag_column(node)
 
     def _ordering(self, node: Node) -> int:
+        if isinstance(node.this, ORDERINGS) and not node.find(exp.DPipe):
+            raise mistake(node, "Join two comparisons with and, or write between.")
         left, right = self._ordered([node.this, node.expression])
         match node:
             case exp.LT():
@@ -163,7 +174,8 @@ class ConditionCompiler:
         text, column = self._operands.text(operand)
         if text.functions:
             raise mistake(operand, "A list is compared with a column as it stands.")
-        earlier = self.list_columns.setdefault(name, column)
+        column_name = syntax.name_in(operand.unnest()) or ""
+        earlier = self.list_columns.setdefault(name, NamedColumn(column_name, column)).column
         if (earlier.kind, earlier.format) != (column.kind, column.format):
             problem = (
                 f"@{name} is compared with columns of different kinds. Give each its own list."
@@ -180,8 +192,7 @@ class ConditionCompiler:
             raise mistake(node, "After escape comes one character in single quotation marks.")
         text, column = self._operands.text(node.this)
         self._namespace.needs_readable(text)
-        if not escape:
-            check_pattern(node.expression, column)
+        check_pattern(node.expression, column, escape.name if escape else None)
         any_case = isinstance(node, exp.ILike) or (not text.functions and has_no_case(column))
         pattern = syntax.like_pattern(
             node.expression.name, escape.name if escape else None, any_case=any_case

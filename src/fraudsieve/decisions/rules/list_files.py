@@ -33,6 +33,8 @@ class WrittenList(NamedTuple):
     """What messages put before an entry's `line`."""
     entries: pl.DataFrame
     """The columns `line`, `value`, `start` and `expiry`."""
+    may_have_header: bool = False
+    """Whether these are lone lines, of which the first may be a column's name."""
 
 
 class _Header(NamedTuple):
@@ -67,7 +69,7 @@ def read_list(path: Path) -> WrittenList:
     entries = _table_entries(rows, header, place) if header else _lone_values(rows, place)
     absent = {name: None for name in _ENTRY_TYPES if name not in entries}
     entries = entries.with_columns(**absent).select(*_ENTRY_TYPES).cast(pl.Schema(_ENTRY_TYPES))
-    return WrittenList(place, entries)
+    return WrittenList(place, entries, may_have_header=header is None)
 
 
 def inline_list(items: Sequence[Any], place: str) -> WrittenList:

@@ -20,7 +20,7 @@ from fraudsieve.errors import InputError
 from fraudsieve.io.tables import CellError
 from fraudsieve.io.times import TimeColumn
 from fraudsieve.payments.tokens import Key
-from fraudsieve.schema import values
+from fraudsieve.schema import names, values, vocabulary
 from fraudsieve.schema.exports import TOKEN_PREFIX
 from fraudsieve.schema.meanings import Meaning
 from fraudsieve.schema.normal_forms import ip_address
@@ -30,6 +30,7 @@ from fraudsieve.schema.values import FieldError
 T = TypeVar("T")
 
 _WORDS = re.compile(r"[^\W\d][^.:]*")
+_LETTERS = re.compile(r"(?:[^\W\d]|[ -])+")
 _NOT_AN_ADDRESS = "is not an IP address, or a range such as 198.51.100.0/24."
 
 
@@ -61,8 +62,11 @@ class ValueList:
     A service lays its edits over the file's entries. Those it knows only by their tokens.
     """
 
-    def __init__(self, written: WrittenList, column: Column, time: TimeColumn | None) -> None:
+    def __init__(
+        self, written: WrittenList, column: Column, column_name: str, time: TimeColumn | None
+    ) -> None:
         self.column = replace(column, placeholders=(), derivation=None)
+        self._column_name = column_name
         self._time_column = TimeColumn(("time",))
         if time and len(time.columns) == 1:
             self._time_column = TimeColumn(("time",), time.unit, time.format)
@@ -73,7 +77,11 @@ class ValueList:
 
         written = self._without_header(written)
         texts, self.range_sizes = self._read_values(written)
-        self._entries = HashedEntries(texts, *self._read_spans(written))
+        starts, expiries = self._read_spans(written)
+        self._entries = HashedEntries(texts, starts, expiries)
+        self.entry_count = len(starts)
+        self.undated_count = int((starts == -NEVER).sum())
+        """How many of the file's entries have no start."""
         self.has_spans = self._entries.has_spans
         """Whether any entry has a start or an expiry."""
 
@@ -147,13 +155,21 @@ class ValueList:
         return texts
 
     def _without_header(self, written: WrittenList) -> WrittenList:
-        """Drop a first line that is a column's name. Among ids, most names could be one of them."""
-        if written.entries.is_empty():
+        if not written.may_have_header or written.entries.is_empty():
             return written
-        first = written.entries["value"][0]
-        if first.lower() == "value" or (self.holds_addresses and _WORDS.fullmatch(first)):
+        if self._is_header(written.entries["value"][0]):
             return written._replace(entries=written.entries[1:])
         return written
+
+    def _is_header(self, line: str) -> bool:
+        """Tell a column's name from a value. In doubt it is a value, since none may be lost."""
+        if line.lower() in ("value", self._column_name.lower()):
+            return True
+        if self.holds_addresses:
+            return _WORDS.fullmatch(line) is not None
+        if self.column.kind != "identifier" or not _LETTERS.fullmatch(line):
+            return False
+        return names.identifier_meaning(line) is not None and vocabulary.is_all_known(line)
 
     def _read_values(self, written: WrittenList) -> tuple[list[str], set[RangeSize]]:
         """Normalise a file's values: as one column if that goes well, and else one by one."""

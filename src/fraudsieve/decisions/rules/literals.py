@@ -4,8 +4,6 @@ They take their type from what they are compared with, and text is normalised as
 cells are.
 """
 
-import re
-
 import numpy as np
 from sqlglot import exp
 
@@ -15,18 +13,13 @@ from fraudsieve.decisions.rules.namespace import ValueType
 from fraudsieve.decisions.rules.operands import Comparison, Operands
 from fraudsieve.decisions.rules.syntax import Node, mistake
 from fraudsieve.io.times import TimeColumn
+from fraudsieve.payments.derivations import NETWORK_BITS, domain, network
 from fraudsieve.schema import values
+from fraudsieve.schema.normal_forms import email, ip_address
 from fraudsieve.schema.schema import Column
 from fraudsieve.schema.values import FieldError
 
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
-_NEVER_KEPT = {
-    "email": (r".\+", "its +tag"),
-    "letters_and_digits": (r"[^\w%]", "its spaces and punctuation"),
-    "phone": (r"[^\d_%]", "all but its last nine digits"),
-    "street_address": (r"[^\w %]", "its punctuation"),
-}
-"""For a column's format, what a pattern would seek in vain, and what a value has lost."""
 
 
 class Literals:
@@ -53,6 +46,8 @@ class Literals:
             number = float(written)
         except ValueError:
             raise mistake(node, "A number cannot be read.") from None
+        if comparison.is_score and not 0 <= number <= 1:
+            raise mistake(node, "The score is a probability, from 0 to 1.")
         fits = abs(number) < _LARGEST_FLOAT32
         return float(np.float32(number)) if comparison.is_float32 and fits else number
 
@@ -65,6 +60,8 @@ class Literals:
                     "is read as a blank in this column. Write is null, or is not null."
                 )
             normal = written
+        elif comparison.column:
+            normal = _as_derived(normal, comparison.column)
         if comparison.column and comparison.column.format == "ip_address" and "/" in normal:
             raise FieldError("is a range, which no address equals. Put it in a list.")
         text: str = normal.lower() if comparison.folds_case else normal
@@ -72,17 +69,26 @@ class Literals:
         return text
 
 
-def check_pattern(pattern: Node, column: Column) -> None:
-    """Refuse a pattern of `like` that seeks what normalising takes out of a column."""
-    if column.format not in _NEVER_KEPT:
-        return
-    in_vain, lost = _NEVER_KEPT[column.format]
-    if re.search(in_vain, pattern.name):
-        raise mistake(
-            pattern,
-            f"This pattern never matches, since a value has lost {lost}. To see the column as it "
-            "is written, give its kind as text under [columns].",
+def _written_network(written: str) -> str:
+    """Spell a network as its derived column does, from its range or from any address in it."""
+    address, slash, prefix_bits = written.partition("/")
+    normal = network(ip_address(address))
+    if normal is None or (slash and prefix_bits != str(NETWORK_BITS[6 if ":" in normal else 4])):
+        raise FieldError(
+            f"is no /{NETWORK_BITS[4]} network of IPv4 or /{NETWORK_BITS[6]} of IPv6. Put other "
+            "ranges in a list."
         )
+    return normal
+
+
+def _as_derived(normal: str, column: Column) -> str:
+    """Spell a written value as a derivation from a normalised cell would."""
+    kind = column.derivation.kind if column.derivation else None
+    if kind == "network":
+        return _written_network(normal)
+    if kind == "domain":
+        return domain(email(f"a@{normal.removeprefix('@')}")) or normal
+    return normal
 
 
 def _written_time(written: str, time_column: TimeColumn) -> float:

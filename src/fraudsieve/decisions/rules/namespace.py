@@ -176,17 +176,7 @@ class Namespace:
         )
 
     def _unknown(self, written: str, is_quoted: bool, of_entity: list[str]) -> ConditionError:
-        known = ["score", *self._others, *self._columns, *self.plan.names]
-        prefix, _, feature_name = written.rpartition(".")
-        if prefix and not of_entity and self._columns:  # perhaps only the entity is mistaken
-            entity = (next(iter(self._columns)),)
-            if find_feature(entity, feature_name, self._with_entity(entity)):
-                known = [f"{name}.{feature_name}" for name in self._columns]
-        elif of_entity:
-            known = of_entity + [name for name in known if name.startswith(f"{prefix}.")]
-        in_full = [name for name in known if name.lower().endswith(f".{written.lower()}")]
-        meant = in_full[0] if in_full else written
-        hint = did_you_mean(meant, known, lambda name: name if name == "score" else quoted(name))
+        hint = self._hint(written, of_entity)
         if is_quoted:  # it may be meant as a value, and so be personal
             return ConditionError(
                 f"A name in double quotation marks is no column or feature.{hint} "
@@ -197,6 +187,30 @@ class Namespace:
             "single quotation marks."
         )
         return ConditionError(f"{written[:MAX_NAME]} is no column or feature.{hint}")
+
+    def _hint(self, written: str, of_entity: list[str]) -> str:
+        """Word the valid name that is nearest to an unknown one, if any is near."""
+        known = ["score", *self._others, *self._columns, *self.plan.names]
+        prefix, _, feature_name = written.rpartition(".")
+        if of_entity:
+            known = of_entity + [name for name in known if name.startswith(f"{prefix}.")]
+        elif prefix in self.schema.time_columns:
+            written = f"time.{feature_name}"
+        elif prefix and self._is_feature_of_entities(feature_name):
+            known = [f"{name}.{feature_name}" for name in self._columns_like(prefix)]
+        in_full = [name for name in known if name.lower().endswith(f".{written.lower()}")]
+        meant = in_full[0] if in_full else written
+        return did_you_mean(meant, known, lambda name: name if name == "score" else quoted(name))
+
+    def _is_feature_of_entities(self, feature_name: str) -> bool:
+        entity = tuple(self._columns)[:1]
+        return bool(entity and find_feature(entity, feature_name, self._with_entity(entity)))
+
+    def _columns_like(self, written: str) -> list[str]:
+        """List the columns that hold what a name suggests, as `ip_address` for `ip`, or all."""
+        meaning = names.identifier_meaning(written)
+        alike = [name for name, form in self._columns.items() if form and form.meaning is meaning]
+        return alike if meaning and alike else list(self._columns)
 
 
 def _forbidden_columns(schema: Schema) -> dict[str, str]:

@@ -1,12 +1,13 @@
 """The types of a condition's operands, and how those of one comparison are read."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from sqlglot import exp
 
 from fraudsieve.decisions.rules import syntax
-from fraudsieve.decisions.rules.inputs import Text
+from fraudsieve.decisions.rules.inputs import ScoreInput, Text
 from fraudsieve.decisions.rules.namespace import Namespace, Referent, ValueType
 from fraudsieve.decisions.rules.rule_file import MAX_NAME, did_you_mean
 from fraudsieve.decisions.rules.syntax import ConditionError, Node, mistake
@@ -17,6 +18,11 @@ FUNCTIONS = ("abs", "ceil", "coalesce", "floor", "length", "lower", "nullif", "u
 ORDERINGS = (exp.LT, exp.LTE, exp.GT, exp.GTE)
 EQUALITIES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ)
 
+_ABOUT_TIMES = (
+    "Times can only be compared. Features such as time.hour, time.weekday and a date's days_ago "
+    "are numbers."
+)
+_TIME_FUNCTION = re.compile("now|extract|date|time|hour|day|week|month|year", re.IGNORECASE)
 _TEXT_FUNCTIONS: dict[type[Node], Callable[[str], str]] = {
     exp.Lower: str.lower,
     exp.Upper: str.upper,
@@ -42,6 +48,8 @@ class Comparison(NamedTuple):
     """Whether written numbers are rounded as features are, so that 0.1 equals 0.1."""
     folds_case: bool = False
     """Whether columns are put in lower case, since only some of them have lost theirs."""
+    is_score: bool = False
+    """Whether the score alone is compared with written numbers."""
 
 
 class Operands:
@@ -68,7 +76,10 @@ class Operands:
     def wrong_type(self, node: Node, wanted: ValueType) -> ConditionError:
         """Make the error for a node that lacks the wanted type. It shows no written value."""
         own_type = self.type_of(node)
-        if self.referent(node):
+        if {own_type, wanted} == {ValueType.TIME, ValueType.NUMBER}:
+            subject = syntax.name_in(node) or "An expression"
+            remedy = f" {_ABOUT_TIMES}"
+        elif self.referent(node):
             subject = syntax.name_in(node)
             remedy = " To read a column otherwise, give its kind under [columns]."
         else:
@@ -112,10 +123,12 @@ class Operands:
             return Comparison(shared, next(iter(columns), None), folds_case=folds_case)
         time_columns = [referent.time_column for referent in referents if referent.time_column]
         features = [referent for referent in referents if referent.feature is not None]
+        scores = [referent for referent in referents if referent.program_input == ScoreInput()]
         return Comparison(
             shared,
             time_column=next(iter(time_columns), None),
             is_float32=bool(features) and len(features) + len(written) == len(leaves),
+            is_score=bool(scores) and len(scores) + len(written) == len(leaves),
         )
 
     def type_of(self, node: Node) -> ValueType | None:
@@ -164,9 +177,13 @@ def not_allowed(node: Node) -> ConditionError:
         return mistake(node, "A list follows in, as in card_id in @stolen.")
     if isinstance(node, exp.DPipe):
         return mistake(node, "Write or in place of ||.")
+    if isinstance(node, exp.Array):
+        return mistake(node, "A name goes in double quotation marks, not in square brackets.")
     if isinstance(node, exp.Func) and not isinstance(node, exp.Binary | exp.Case):
         name = node.name if isinstance(node, exp.Anonymous) else node.sql_name()
         problem = f"The functions are {', '.join(FUNCTIONS)}, and not {name[:MAX_NAME].lower()}."
+        if _TIME_FUNCTION.search(name):
+            return mistake(node, f"{problem} {_ABOUT_TIMES}")
         hint = did_you_mean(name, FUNCTIONS) if isinstance(node, exp.Anonymous) else ""
         return mistake(node, problem + hint)
     return mistake(

@@ -19,7 +19,10 @@ _OPERATOR_HINTS = {
     "&&": "Write and.",
     ",": "Write numbers without commas, and join conditions with and.",
     "`": "A name with spaces goes in double quotation marks.",
+    "=>": "Write >=.",
 }
+_USUAL_HINT = "Text goes in single quotation marks, and a name with spaces or signs in double ones."
+_CURLY_QUOTES = "\u2018\u2019\u201c\u201d"
 
 
 class ConditionError(Exception):
@@ -49,7 +52,7 @@ def parse(condition: str) -> Node:
         raise _too_deep() from None
     if max(_depths(tree)) > MAX_DEPTH:
         raise _too_deep()
-    return tree
+    return tree.transform(_without_time_type, copy=False)
 
 
 def mistake(node: Node, problem: str) -> ConditionError:
@@ -120,6 +123,15 @@ def like_pattern(written: str, escape: str | None, *, any_case: bool) -> re.Patt
     return re.compile(fnmatch.translate("".join(pieces)), re.IGNORECASE if any_case else 0)
 
 
+def _without_time_type(node: Node) -> Node:
+    """Read `date '2025-01-01'` as its text, which is a time wherever it is compared with one."""
+    is_typed_text = isinstance(node, exp.Cast) and node.this.is_string
+    if is_typed_text and node.is_type("date", "datetime", "timestamp", "timestamptz"):
+        text: Node = node.this
+        return text
+    return node
+
+
 def _check_tokens(condition: str) -> None:
     """Refuse what the parser would pass over, and brackets that would exhaust its stack."""
     tokens = sqlglot.tokenize(condition)
@@ -131,6 +143,8 @@ def _check_tokens(condition: str) -> None:
             raise ConditionError("A rule has one condition, without a semicolon.", token.line)
         if token.token_type in (TokenType.SELECT, TokenType.WHERE):
             raise ConditionError("Write only the condition, as it follows where.", token.line)
+        if token.token_type is TokenType.VAR and token.text[0] in _CURLY_QUOTES:
+            raise ConditionError("Write straight quotation marks, not curly ones.", token.line)
         depth += token.token_type is TokenType.L_PAREN
         depth -= token.token_type is TokenType.R_PAREN
         if depth > MAX_DEPTH:
@@ -162,5 +176,5 @@ def _not_sql(error: ParseError) -> ConditionError:
     if token:
         character = place["col"] - len(token) + 1
         problem = f"SQL cannot be read at character {max(character, 1)} of the condition."
-    hint = _OPERATOR_HINTS.get(token, "A name with spaces or signs goes in double quotation marks.")
+    hint = _OPERATOR_HINTS.get(token, _USUAL_HINT)
     return ConditionError(f"{problem} {hint}", place.get("line") or 1)
