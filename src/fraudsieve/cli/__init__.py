@@ -24,6 +24,8 @@ def main() -> NoReturn:
     gc.set_threshold(200_000)
     # By default LightGBM's idle threads spin so long that one other busy process stalls training.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    # After each small product, OpenBLAS's threads would spin for 2**28 cycles.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     status = run(sys.argv[1:])
     gc.freeze()
     sys.exit(status)

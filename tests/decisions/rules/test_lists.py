@@ -1,11 +1,13 @@
 import ipaddress
 import re
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fraudsieve.decisions.rules import list_files
+from fraudsieve.decisions.rules.entries import ALWAYS, are_within, is_within
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation.backtesting import undated_lists
 
@@ -61,6 +63,13 @@ def test_an_entry_holds_from_its_start_up_to_its_expiry(bench):
     assert bench.rows("card not in @bad", FROM_FILE, card=[*"aaaab"]) == [0, 2, 4]
     head = '[lists]\nbad = [{value = "10.0.0.0/8", start = 2025-01-01T10:00:01, note = "x"}]\n'
     assert bench.rows("ip in @bad", head, ip=["10.1.1.1"] * 2) == [1]
+
+
+def test_many_payments_are_held_to_their_spans_as_single_ones_are():
+    spans = [None, ((2, 5),), (), ((0, 1), (3, 4), (6, 9)), ALWAYS]
+    codes, times = np.divmod(np.arange(50), 10)
+    expected = [is_within(spans[code] or (), time) for code, time in zip(codes, times, strict=True)]
+    assert are_within(spans, codes, times).tolist() == expected
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

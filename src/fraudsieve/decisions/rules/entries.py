@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from fraudsieve.arrays import Ints
+from fraudsieve.arrays import Flags, Ints
 from fraudsieve.durations import NEVER
 from fraudsieve.schema.values import FieldError
 
@@ -16,6 +16,8 @@ Spans = tuple[Span, ...]
 
 ALWAYS: Spans = ((-NEVER, NEVER),)
 NOT_AFTER_START = "is not after the start."
+
+_FEW_PAYMENTS = 32  # for which a loop is quicker than NumPy
 
 
 class HashedEntries:
@@ -62,3 +64,20 @@ def as_spans(start: int | None, expiry: int | None) -> Spans:
 def is_within(spans: Spans, time: int) -> bool:
     """Tell whether an entry with these spans holds for a payment at this time."""
     return any(start <= time < expiry for start, expiry in spans)
+
+
+def are_within(spans: Sequence[Spans | None], codes: Ints, times: Ints) -> Flags:
+    """Tell the same of many payments. Each one's code picks its value's spans."""
+    if len(codes) <= _FEW_PAYMENTS:
+        payments = zip(codes.tolist(), times.tolist(), strict=True)
+        return np.array([is_within(spans[code] or (), time) for code, time in payments], np.bool_)
+    counts = np.array([len(of_value or ()) for of_value in spans])
+    firsts = counts.cumsum() - counts
+    starts, expiries = np.array([span for of_value in spans for span in of_value or ()]).T
+    holds = np.zeros(len(codes), np.bool_)
+    rows = np.arange(len(codes))
+    for rank in range(counts.max()):
+        rows = rows[counts[codes[rows]] > rank]
+        place = firsts[codes[rows]] + rank
+        holds[rows] |= (starts[place] <= times[rows]) & (times[rows] < expiries[place])
+    return holds

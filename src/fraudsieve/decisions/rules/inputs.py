@@ -14,7 +14,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from fraudsieve.arrays import Floats
-from fraudsieve.decisions.rules.entries import is_within
+from fraudsieve.decisions.rules.entries import are_within
 from fraudsieve.decisions.rules.lists import ValueList
 from fraudsieve.payments.batch import Batch, Texts
 
@@ -136,16 +136,14 @@ class ListInput:
         if not value_list.has_spans or not any(spans):
             return is_listed
 
-        rows = np.flatnonzero(np.equal(is_listed, 1))
-        codes = rows if texts.codes is None else texts.codes[rows]
         times = scored.batch.time
         if times is None:  # a service then takes the moment at which it decides, too
             times = np.full(len(is_listed), time.time_ns() // 1000)
-        for row, code, moment in zip(
-            rows.tolist(), codes.tolist(), times[rows].tolist(), strict=True
-        ):
-            is_listed[row] = is_within(spans[code], moment)
-        return is_listed
+        rows = np.flatnonzero(np.equal(is_listed, 1))
+        codes = rows if texts.codes is None else texts.codes[rows]
+        holds = np.array(is_listed, np.float64)
+        holds[rows] = are_within(spans, codes, times[rows])
+        return holds
 
 
 def text_hash(text: str) -> float:

@@ -229,7 +229,8 @@ def _columns(schema: Schema, declared: Mapping[str, Column]) -> dict[str, Column
     columns: dict[str, Column | None] = dict.fromkeys(schema.left_out)
     columns |= dict.fromkeys(schema.ids, Column("identifier"))
     columns |= dict.fromkeys(schema.time_columns)
-    columns |= {name: _by_its_name(name) for name in columns if names.identifier_meaning(name)}
+    unread = [name for name in columns if name not in schema.columns and name != schema.id]
+    columns |= {name: _by_its_name(name) for name in unread if names.identifier_meaning(name)}
     if schema.id:
         columns[schema.id] = Column("identifier")
     columns |= schema.unread_ids

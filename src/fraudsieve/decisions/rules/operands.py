@@ -80,7 +80,7 @@ class Operands:
             subject = syntax.name_in(node) or "An expression"
             remedy = f" {_ABOUT_TIMES}"
         elif self.referent(node):
-            subject = syntax.name_in(node)
+            subject = str(syntax.name_in(node))
             remedy = " To read a column otherwise, give its kind under [columns]."
         else:
             subject = "A value" if own_type is None else "An expression"
