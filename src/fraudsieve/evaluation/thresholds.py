@@ -93,6 +93,7 @@ class _Ranking:
 
     def __init__(self, held_out: HeldOut) -> None:
         order = np.argsort(-held_out.score, kind="stable")
+        self._scores_with_blocks = held_out.score[order]
         order = order[held_out.outcomes.weight[order] > 0]
         self.score = held_out.score[order]
         self.fraud = held_out.outcomes.fraud[order]
@@ -155,9 +156,10 @@ class _Ranking:
         lower = bounds.precision_bounds(self.fraud, self.cluster, self.weight, cuts)
         if lower.max() >= precision:
             return float(self.score[cuts[lower >= precision][-1]]), True
-        expected = np.cumsum(self.weight * self.score)[self.cuts] / self.alerts
+        scores = self._scores_with_blocks
+        expected = np.cumsum(scores) / np.arange(1, len(scores) + 1)
         if self.weight.max() > 1 and expected[0] >= precision:
-            return float(self.score[self.cuts[expected >= precision][-1]]), False
+            return float(scores[expected >= precision][-1]), False
         raise InputError(
             Option(setting, precision),
             f" is out of reach: the {self.fraud.sum():,} frauds held out for tuning can "
