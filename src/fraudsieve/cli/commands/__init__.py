@@ -1,10 +1,12 @@
 """The commands, each a thin call into the Python API. Heavy imports wait until one runs."""
 
+from collections.abc import Callable
+
 from cyclopts import App, Parameter
 
 from fraudsieve.cli.commands import deciding, policy, simulating, training
 
-COMMANDS = (
+COMMANDS: tuple[Callable[..., object], ...] = (
     simulating.demo,
     training.inspect,
     training.train,
