@@ -142,6 +142,7 @@ def test_rules_for_misses_add_to_the_model_and_leave_its_blocks(early_detector, 
     next_highest = scores.filter(decision="allow").top_k(added, by="score")
     assert result.caught_by_threshold == next_highest["is_fraud"].sum()
     assert "Lowering the model's threshold" in str(result)
+    assert any("score >" in rule.when for rule in result.rules)
 
 
 def test_a_budget_that_allows_no_rule_gives_an_empty_file(detector, payments):

@@ -329,7 +329,9 @@ class Detector(Hints, Goal, Recipe):
         model = self.fitted_model()
         mining = Mining(**settings)
         mining.check(has_time=bool(model.schema.time))
-        features = RuleFeatures.of(model.pipeline.plan, model.schema, as_list(mining.feature))
+        features = RuleFeatures.of(
+            model.pipeline.plan, model.schema, as_list(mining.feature), with_score=mining.misses
+        )
         sources = scoring.Sources(data, history, labels, join, sheet)
         trial = evaluating.Trial.of(model, self.record_, sources, cold_start=cold_start)
         result = suggesting.suggest(

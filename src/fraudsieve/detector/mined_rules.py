@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fraudsieve.arrays import Floats, Ints, Matrix
 from fraudsieve.decisions.rules.rule_file import did_you_mean, quoted
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation.backtest import SuggestedRule
@@ -17,6 +18,7 @@ from fraudsieve.schema.meanings import ENTITIES
 from fraudsieve.schema.normal_forms import DIGEST, is_digest
 from fraudsieve.schema.schema import Schema
 
+_SCORE = -1  # in place of a column of the plan
 _FLAG_KINDS = ("differs", "disposable")
 _SQL = {
     Operator.AT_LEAST: "{} >= {}",
@@ -45,10 +47,14 @@ class RuleFeatures(NamedTuple):
     plan: Plan
     columns: list[int]
     """Their places in the plan."""
+    reads_score: bool = False
+    """Whether the model's score is one more column, after those."""
 
     @classmethod
-    def of(cls, plan: Plan, schema: Schema, patterns: Sequence[str] = ()) -> "RuleFeatures":
-        """Choose those that match any of the patterns, or without patterns all.
+    def of(
+        cls, plan: Plan, schema: Schema, patterns: Sequence[str] = (), *, with_score: bool = False
+    ) -> "RuleFeatures":
+        """Choose those that match any of the patterns, or else all and perhaps the score.
 
         No rule reads a category that may be personal, or whose values are entities.
         """
@@ -66,7 +72,14 @@ class RuleFeatures(NamedTuple):
             chosen |= matched
         if not chosen:
             raise InputError("This model has no feature that a rule may read.")
-        return cls(plan, sorted(usable[name] for name in chosen))
+        return cls(plan, sorted(usable[name] for name in chosen), with_score and not patterns)
+
+    def matrix(self, features: Matrix, score: Floats, rows: Ints) -> Matrix:
+        """Gather the miner's columns for these rows of the plan's features."""
+        chosen: Matrix = features[np.ix_(rows, np.array(self.columns))]
+        if not self.reads_score:
+            return chosen
+        return np.column_stack([chosen, score[rows].astype(np.float32)])
 
     def nameable_codes(self) -> dict[int, list[float]]:
         """Give each of the miner's columns of categories or flags the codes that may be named."""
@@ -81,7 +94,8 @@ class RuleFeatures(NamedTuple):
 
     def written(self, rule: Conjunction, name: str) -> SuggestedRule:
         """Write a mined rule as a condition of a rule file, and in words."""
-        conditions = [part._replace(column=self.columns[part.column]) for part in rule]
+        places = [*self.columns, _SCORE]
+        conditions = [part._replace(column=places[part.column]) for part in rule]
         conditions = [self._plainest(condition) for condition in conditions]
         return SuggestedRule(
             name=name,
@@ -91,7 +105,7 @@ class RuleFeatures(NamedTuple):
 
     def _is_flag(self, column: int) -> bool:
         row_features = self.plan.row_features
-        return column < len(row_features) and row_features[column].kind in _FLAG_KINDS
+        return 0 <= column < len(row_features) and row_features[column].kind in _FLAG_KINDS
 
     def _plainest(self, condition: SimpleCondition) -> SimpleCondition:
         if condition.operator is Operator.DIFFERS and self._is_flag(condition.column):
@@ -104,9 +118,12 @@ class RuleFeatures(NamedTuple):
             value = "'" + text.replace("'", "''") + "'"
         else:
             value = np.format_float_positional(condition.value, trim="-")
-        return _SQL[condition.operator].format(quoted(self.plan.names[condition.column]), value)
+        name = "score" if condition.column == _SCORE else quoted(self.plan.names[condition.column])
+        return _SQL[condition.operator].format(name, value)
 
     def _in_words(self, condition: SimpleCondition) -> str:
+        if condition.column == _SCORE:
+            return _WORDS[condition.operator].format("the score", f"{condition.value:g}")
         feature = self.plan.features()[condition.column]
         if condition.operator is Operator.EQUALS:
             return feature.say(condition.value)

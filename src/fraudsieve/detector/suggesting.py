@@ -132,7 +132,7 @@ def _mine(
         return []
     logger.info("Mining rules from %s frauds", f"{sample.fraud[picks].sum():,}")
     examples = BinnedExamples.of(
-        table.take()[np.ix_(picks, np.array(features.columns))],
+        features.matrix(table.take(), by_model.score, picks),
         sample.fraud[picks],
         sample.weight[picks],
         features.nameable_codes(),
