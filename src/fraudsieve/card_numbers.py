@@ -17,7 +17,7 @@ MASKABLE = f"{_SPREAD_NUMBER}|{LONG_NUMBER}|{_EMAIL}"
 """`mask` changes only text in which this pattern is found, by Python or by Polars."""
 
 _NUMBERS = re.compile(f"{_SPREAD_NUMBER}|{LONG_NUMBER}")
-_EMAILS = re.compile(_EMAIL)
+_EMAILS = re.compile(f"(')?{_EMAIL}")  # a quotation mark that opens the address stays
 _TEN_DIGITS = re.compile(r"(?:\D*+\d){10}")  # which the shortest long number has
 
 
@@ -26,9 +26,11 @@ def mask(text: str, *, checked_only: bool = False) -> str:
 
     >>> mask("ann@example.org paid by 4895 - 0937 - 7909 - 1234")
     '***@*** paid by **** - **** - **** - 1234'
+    >>> print(mask("'o'neil@example.org'"))
+    '***@***'
     """
     if "@" in text or "%40" in text:
-        text = _EMAILS.sub("***@***", text)
+        text = _EMAILS.sub(r"\1***@***", text)
     return mask_numbers(text, checked_only=checked_only)
 
 

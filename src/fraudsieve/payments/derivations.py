@@ -21,7 +21,6 @@ from fraudsieve.schema.meanings import Meaning
 from fraudsieve.schema.schema import Column, Derivation, Schema
 from fraudsieve.schema.values import read_column
 
-NETWORK_BITS = {4: 24, 6: 48}
 _BIN_DIGITS = 6
 _CURRENCY_IN_AMOUNT = re.compile(r"[A-Z]{0,2}\$|[€£¥₹₩]|zł|\b[A-Z]{3}\b")
 
@@ -52,8 +51,13 @@ def network(address: str) -> str | None:
         parsed = ipaddress.ip_address(address)
     except ValueError:
         return None
-    host_bits = parsed.max_prefixlen - NETWORK_BITS[parsed.version]
+    host_bits = parsed.max_prefixlen - network_bits(address)
     return str(type(parsed)(int(parsed) >> host_bits << host_bits))
+
+
+def network_bits(address: str) -> int:
+    """Give the length of the prefix that an IP address shares with the rest of its network."""
+    return 48 if ":" in address else 24
 
 
 def bank_number(card_number: str) -> str | None:

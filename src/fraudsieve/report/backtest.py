@@ -170,6 +170,8 @@ def _flaw(rule: RuleFigures) -> str:
         return f"never decides, because it stands below {names}"
     if rule.flaw is Flaw.CHANGES_NOTHING:
         return "changes no decision: each would be the same without it"
+    if rule.added.frauds:
+        return "only does harm: the rules below it would catch its frauds too"
     return "only does harm: each decision that it changes becomes worse"
 
 

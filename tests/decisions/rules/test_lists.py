@@ -49,7 +49,34 @@ def test_addresses_match_in_any_spelling(bench):
     head = '[lists]\nbad = ["::ffff:192.0.2.0/120", "010.0.0.1"]\n'
     seen = ["192.0.2.9:443", "::FFFF:10.0.0.1", "192.0.3.1", "unknown host"]
     assert bench.rows("ip in @bad", head, ip=seen) == [0, 1]
-    assert bench.rows("ip.network in @bad", head, ip=seen) == [0]
+    assert bench.rows("ip.network in @bad", head, ip=seen) == [0, 1]
+
+
+def test_an_entry_within_a_network_stands_for_it(bench):
+    head = '[lists]\nbad = ["10.0.0.128/25", "10.0.1.9", "10.2.0.0/16"]\n'
+    seen = ["10.0.0.1", "10.0.1.1", "10.0.2.1", "10.2.7.7"]
+    assert bench.rows("ip.network in @bad", head, ip=seen) == [0, 1, 3]
+
+
+@pytest.mark.parametrize(
+    ("column", "entry"),
+    [
+        ("email", "@shop.com"),
+        ("email", "*@shop.com"),
+        ("email", "Shop.com"),
+        ("email", "Ann <ann@shop.com>"),
+        ("email.domain", "@shop.com"),
+        ("email.domain", "*.shop.com"),
+    ],
+)
+def test_an_entry_that_no_cell_can_equal_is_refused(bench, column, entry):
+    with pytest.raises(InputError, match="entry 1: the value is not a plain"):
+        bench.bind(f"{column} in @bad", head=f'[lists]\nbad = ["{entry}"]\n')
+
+
+def test_a_database_s_first_and_last_days_mean_always(bench):
+    (bench.folder / "bad.csv").write_text("value,start,expiry\na,0001-01-01,9999-12-31 23:59:59")
+    assert bench.rows("card in @bad", FROM_FILE, card=["a", "b"]) == [0]
 
 
 def test_an_entry_holds_from_its_start_up_to_its_expiry(bench):

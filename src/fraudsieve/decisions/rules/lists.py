@@ -19,6 +19,7 @@ from fraudsieve.durations import NEVER, UNITS
 from fraudsieve.errors import InputError
 from fraudsieve.io.tables import CellError
 from fraudsieve.io.times import TimeColumn
+from fraudsieve.payments.derivations import network, network_bits
 from fraudsieve.payments.tokens import Key
 from fraudsieve.schema import names, values, vocabulary
 from fraudsieve.schema.exports import TOKEN_PREFIX
@@ -32,6 +33,23 @@ T = TypeVar("T")
 _WORDS = re.compile(r"[^\W\d][^.:]*")
 _LETTERS = re.compile(r"(?:[^\W\d]|[ -])+")
 _NOT_AN_ADDRESS = "is not an IP address, or a range such as 198.51.100.0/24."
+_ENDS_OF_TIME = {"0001-": -NEVER, "9999-": NEVER}  # as databases write "always" and "never"
+
+
+class _Misfit(NamedTuple):
+    """Entries that people write for a kind of column, but that no cell of it can equal."""
+
+    pattern: str
+    problem: str
+
+
+_MISFITS: dict[str | None, _Misfit] = {
+    "email": _Misfit(
+        r"^\*?@|<.*@|^[\w.-]+\.[a-z]{2,}$",
+        "is not a plain email. Domains go in a list of their own, as in email.domain in @domains.",
+    ),
+    "domain": _Misfit(r"[@*]", "is not a plain domain, such as example.com."),
+}
 
 
 class RangeSize(NamedTuple):
@@ -66,6 +84,7 @@ class ValueList:
         self, written: WrittenList, column: Column, column_name: str, time: TimeColumn | None
     ) -> None:
         self.column = replace(column, placeholders=(), derivation=None)
+        self._misfit = _MISFITS.get(column.derivation.kind if column.derivation else column.format)
         self._column_name = column_name
         self._time_column = TimeColumn(("time",))
         if time and len(time.columns) == 1:
@@ -102,10 +121,16 @@ class ValueList:
             raise FieldError("is blank.")
         if text.startswith(TOKEN_PREFIX):
             raise FieldError("is a service's token. A list takes the value itself.")
+        if self._misfit and re.search(self._misfit.pattern, text):
+            raise FieldError(self._misfit.problem)
+        if self.column.meaning is Meaning.NETWORK:
+            return _network_or_range(text)
         return _address_or_range(text) if self.holds_addresses else Listed(text)
 
     def read_time(self, value: object) -> int | None:
         """Read a start or an expiry, which is written like the log's times or as ISO 8601."""
+        if isinstance(value, str) and value[:5] in _ENDS_OF_TIME:
+            return _ENDS_OF_TIME[value[:5]]
         return values.moment(self._time_column, [value])
 
     def write_time(self, time: int) -> str | float | None:
@@ -178,6 +203,8 @@ class ValueList:
                 column = values.read_column(written.entries, "value", self.column)
                 is_sound = column.str.len_chars() <= values.MAX_TEXT
                 is_sound &= ~column.str.starts_with(TOKEN_PREFIX)
+                if self._misfit:
+                    is_sound &= ~column.str.contains(self._misfit.pattern)
                 if is_sound.fill_null(False).all():
                     return column.to_list(), set()
         listed = _read_cells(written, "value", written.entries["value"], self.read_value)
@@ -237,6 +264,15 @@ def _address_or_range(text: str) -> Listed:
     if not 0 <= prefix_bits <= bits:
         raise FieldError(_NOT_AN_ADDRESS)
     return Listed(normal) if prefix_bits == bits else _range(number, RangeSize(bits, prefix_bits))
+
+
+def _network_or_range(text: str) -> Listed:
+    """Read an address, or a range that is narrower than a network, as the network around it."""
+    listed = _address_or_range(text)
+    address = ip_address(text.partition("/")[0].strip())
+    if listed.size and listed.size.prefix_bits <= network_bits(address):
+        return listed
+    return Listed(network(address) or address)
 
 
 def _as_number(address: str) -> tuple[int, int] | None:

@@ -13,7 +13,7 @@ from fraudsieve.decisions.rules.namespace import ValueType
 from fraudsieve.decisions.rules.operands import Comparison, Operands
 from fraudsieve.decisions.rules.syntax import Node, mistake
 from fraudsieve.io.times import TimeColumn
-from fraudsieve.payments.derivations import NETWORK_BITS, domain, network
+from fraudsieve.payments.derivations import domain, network, network_bits
 from fraudsieve.schema import values
 from fraudsieve.schema.normal_forms import email, ip_address
 from fraudsieve.schema.schema import Column
@@ -73,11 +73,8 @@ def _written_network(written: str) -> str:
     """Spell a network as its derived column does, from its range or from any address in it."""
     address, slash, prefix_bits = written.partition("/")
     normal = network(ip_address(address))
-    if normal is None or (slash and prefix_bits != str(NETWORK_BITS[6 if ":" in normal else 4])):
-        raise FieldError(
-            f"is no /{NETWORK_BITS[4]} network of IPv4 or /{NETWORK_BITS[6]} of IPv6. Put other "
-            "ranges in a list."
-        )
+    if normal is None or (slash and prefix_bits != str(network_bits(normal))):
+        raise FieldError("is no /24 network of IPv4 or /48 of IPv6. Put other ranges in a list.")
     return normal
 
 

@@ -79,9 +79,10 @@ class Operands:
         if {own_type, wanted} == {ValueType.TIME, ValueType.NUMBER}:
             subject = syntax.name_in(node) or "An expression"
             remedy = f" {_ABOUT_TIMES}"
-        elif self.referent(node):
+        elif referent := self.referent(node):
             subject = str(syntax.name_in(node))
-            remedy = " To read a column otherwise, give its kind under [columns]."
+            is_column = referent.program_input is None and referent.feature is None
+            remedy = " To read it otherwise, give its kind under [columns]." if is_column else ""
         else:
             subject = "A value" if own_type is None else "An expression"
             remedy = ""

@@ -35,6 +35,10 @@ COLUMN_KINDS = {
 }
 """What the table `columns` may call a column, and how it is then read."""
 
+_ABOUT_QUOTES = (
+    "Text goes in double quotation marks. If it holds one, or a backslash, put it between three "
+    "single ones."
+)
 _LIST_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _RULE_HEADER = r"\[\[\s*rule\s*\]\]"
 _OPENS_LONG_STRING = re.compile(r"""=\s*("{3}|'{3})\s*$""")
@@ -97,7 +101,7 @@ def parse_rule_file(text: str, name: str = "rules.toml", folder: Path = Path()) 
     try:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{name} is not valid TOML: {error}.") from None
+        raise InputError(f"{name} is not valid TOML: {error}. {_ABOUT_QUOTES}") from None
     except RecursionError:
         raise InputError(f"{name} is not a rule file: its arrays are nested too deeply.") from None
     lines = _Lines(name, text.split("\n"))
