@@ -84,7 +84,7 @@ def test_labels_that_had_not_come_do_not_shape_the_rules(detector, payments, sug
     bait = is_young & (pl.col("category") == "fuel")
     changed = payments.with_columns(is_fraud=pl.when(bait).then(1).otherwise("is_fraud"))
     other = detector.suggest(changed, labels_complete=True)
-    assert other.parts[0].frauds > 2 * suggestion.parts[0].frauds
+    assert other.parts[0].frauds > suggestion.parts[0].frauds + 100
     assert other.rules == suggestion.rules
 
 
