@@ -73,11 +73,12 @@ def compare(
     loaded = training.read(data, labels, join, chosen, chosen)
     course = training.lay_course(loaded, seed)
     test = course.test.table
+    share_of_period = course.share_of_period(test.rows)
 
     def measure(method: Method, recipe: Recipe) -> Metrics:
         training.check_recipe(recipe, chosen)
         pipeline = Walk(course, Learner(recipe, method, test.plan, seed), chosen).measured
-        return metrics_alone(decide_table(pipeline, test), test, chosen)
+        return metrics_alone(decide_table(pipeline, test), test, chosen, share_of_period)
 
     entries = [_flag_nothing(test)]
     on_entry(entries[0])

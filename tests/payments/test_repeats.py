@@ -70,6 +70,18 @@ def test_without_late_first_frauds_the_split_is_by_payer():
     assert "The label belongs to the card_id" in loaded.notes[0]
 
 
+def test_a_split_by_payer_counts_the_alerts_of_whole_days_and_claims_no_later_rows():
+    detector = fraudsieve.Detector(alerts_per_day=3).fit(cards_gone_bad(0.1, 0))
+    summary = detector.summary_
+    assert summary.metrics.payments / summary.metrics.days == pytest.approx(ROWS / 200, rel=0.05)
+    validation = detector.record_.validation
+    share = (validation.score >= summary.policy.threshold).mean()
+    assert share * ROWS / 200 == pytest.approx(3, rel=0.2)
+    for page in (str(summary), summary.to_html()):
+        assert "unseen payments" in page
+        assert "Walk forward" not in page
+
+
 def test_the_headline_leaves_out_repeats_where_the_label_is_the_payers(tmp_path):
     detector = fraudsieve.Detector(label_delay="7d").fit(cards_gone_bad(0.5, 200))
     summary = detector.summary_

@@ -69,6 +69,10 @@ class Course(NamedTuple):
             anchors=_anchors(validation.table),
         )
 
+    def share_of_period(self, rows: Ints) -> float:
+        """Give the share that held-out rows are of their days' payments: 1 in a split by time."""
+        return 1 if self.origins.are_by_time else len(rows) / len(self.labels.rows)
+
     def parts(self, *, with_early: bool) -> list[Part]:
         """Describe the rows of the first fit, those that tune, and those that are measured."""
         tuning = [self.validation.origin]

@@ -19,7 +19,6 @@ from fraudsieve.detector.predecessor import Predecessor
 from fraudsieve.detector.walk_forward import Walk
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation import summaries
-from fraudsieve.evaluation.performance import Measurement, decide_table
 from fraudsieve.evaluation.results import Summary
 from fraudsieve.evaluation.thresholds import choose_policy
 from fraudsieve.io.read import Data
@@ -132,16 +131,13 @@ class Detector(Hints, Goal, Recipe):
         # At each origin: select, balance and fit. Then calibrate, and set the thresholds.
         learner = Learner(self, METHODS[self.method], course.test.table.plan, self.seed)
         walk = Walk(course, learner, self)
-
-        test_table = course.test.table
-        logger.info("Measuring on %s held-out payments", f"{len(test_table.rows):,}")
-        test = Measurement.of(walk.measured, test_table, decide_table(walk.measured, test_table))
+        test = walk.measure()
 
         logger.info("Fitting again with the newest payments too")
         rows = course.labels.rows
         saved, fit = walk.fit_fully(rows)
         self.model_: Model = Model.of(saved, course.log)
-        self.record_ = TrainingRecord.of(saved, test_table, rows, walk.held_out, test)
+        self.record_ = TrainingRecord.of(saved, course.test.table, rows, walk.held_out, test)
         summary = training.summarise(loaded, walk, fit, test, self, self.predecessor)
         self.summary_ = PrintableSummary.of(summary)
         return self

@@ -38,8 +38,10 @@ def compare_with(old: Predecessor, walk: Walk) -> tuple[ModelComparison | None, 
     """
     labels = walk.course.labels
     log = labels.log
-    if walk.course.test.origin.labels_by is None or len(old.fitted_rows.period) == 0:
+    if not walk.course.origins.are_by_time:
         return _not_compared("the split is not by time")
+    if len(old.fitted_rows.period) == 0:
+        return _not_compared("its log had no times")
     if changed := _read_otherwise(old.model.schema, log.schema):
         return _not_compared(f"it reads {changed} in another way")
     last_seen = max(int(old.fitted_rows.period[-1]), _end_of_validation(walk))

@@ -12,6 +12,7 @@ from fraudsieve.detector.course import Course, Stage, plan_for
 from fraudsieve.detector.fitting import Learner
 from fraudsieve.evaluation import stretches, summaries
 from fraudsieve.evaluation.outcomes import HeldOut, outcomes_in
+from fraudsieve.evaluation.performance import Measurement, decide_table
 from fraudsieve.evaluation.results import FitSummary, Stretch
 from fraudsieve.evaluation.thresholds import choose_policy
 from fraudsieve.features.plan import Plan
@@ -56,7 +57,7 @@ class Walk:
 
         margin = np.concatenate([step.margins(stage.table) for stage, step in self._steps])
         rows = np.concatenate([stage.table.rows for stage, _ in self._steps])
-        outcomes = course.log.apply(outcomes_in, rows)
+        outcomes = course.log.apply(outcomes_in, rows).at_full_pace(course.share_of_period(rows))
         margins, estimated = HeldOut(margin, outcomes).estimated()
         self._calibration = calibrate(margins, estimated.fraud, estimated.weight)
         self.held_out = HeldOut(self._calibration(margin), outcomes)
@@ -72,6 +73,13 @@ class Walk:
         plan = plan_for(self.course.labels, rows, labels_by)
         step = self._step(plan, rows, labels_by, is_rough=False)
         return self._pipeline(step), step.summary
+
+    def measure(self) -> Measurement:
+        """Gather what gives the figures, from the test origin's model and its stretch."""
+        table = self.course.test.table
+        logger.info("Measuring on %s held-out payments", f"{len(table.rows):,}")
+        measurement = Measurement.of(self.measured, table, decide_table(self.measured, table))
+        return measurement.as_sample(self.course.share_of_period(table.rows))
 
     def stretches(self, test: HeldOut) -> list[Stretch]:
         """Measure each stretch under its own model and under the older ones."""

@@ -40,6 +40,10 @@ class Origins(NamedTuple):
     """How much sooner than in life the models get each label, where the log is too short."""
 
     @property
+    def are_by_time(self) -> bool:
+        return self.test.labels_by is not None
+
+    @property
     def in_order(self) -> list[Origin]:
         return [origin for origin in (self.early, self.validation, self.test) if origin]
 

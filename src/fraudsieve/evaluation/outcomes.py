@@ -62,6 +62,10 @@ class Outcomes(NamedTuple):
         """Keep the payments at these positions."""
         return Outcomes._make(array[picks] for array in self)
 
+    def at_full_pace(self, share: float) -> "Outcomes":
+        """Shorten the days of a sample, so that it has as many payments a day as the whole log."""
+        return self._replace(day=self.day * share)
+
     @property
     def frauds(self) -> Floats:
         """How many known frauds each stands for."""

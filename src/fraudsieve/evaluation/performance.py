@@ -51,6 +51,16 @@ class Measurement(NamedTuple):
             first_frauds=FirstFrauds.of(log, table.rows),
         )
 
+    def as_sample(self, share: float) -> "Measurement":
+        """Allow for the payments being this share of their days'. No week or month is whole."""
+        if share == 1:
+            return self
+        score, outcomes = self.held_out
+        return self._replace(
+            held_out=HeldOut(score, outcomes.at_full_pace(share)),
+            segmentation=self.segmentation._replace(start=None),
+        )
+
     def decided_by(self, policy: Policy) -> Decisions:
         """Decide again on the kept scores, under any policy and no rules."""
         return policy.decide(self.held_out.score, self.held_out.outcomes.amount)
@@ -80,10 +90,12 @@ def decide_table(pipeline: Pipeline, table: FeatureTable) -> Decisions:
     return Decisions.concat(list(table.map(pipeline.decide_from_features)))
 
 
-def metrics_alone(decisions: Decisions, table: FeatureTable, costs: Costs) -> Metrics:
+def metrics_alone(
+    decisions: Decisions, table: FeatureTable, costs: Costs, share_of_period: float = 1
+) -> Metrics:
     """Compute the headline figures, without the examples and tables of a report."""
     log = table.log
-    outcomes = log.apply(outcomes_in, table.rows)
+    outcomes = log.apply(outcomes_in, table.rows).at_full_pace(share_of_period)
     metrics = measure(
         decisions,
         outcomes,

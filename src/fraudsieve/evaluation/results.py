@@ -218,6 +218,14 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
         return self.saved is not None or not self.refitted
 
     @property
+    def is_measured_later(self) -> bool:
+        """Whether this is a training run whose log was split by time."""
+        if self.command != "train":
+            return False
+        *_, validation, test = self.parts
+        return bool(validation.end and test.start and validation.end <= test.start)
+
+    @property
     def overall(self) -> Metrics:
         """The figures of all payments, whether or not they are the headline."""
         return self.all_payments or self.metrics

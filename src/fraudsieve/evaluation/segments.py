@@ -40,7 +40,7 @@ class Segmentation(NamedTuple):
     """What it takes, besides their outcomes, to break some payments' results down."""
 
     start: int | None
-    """The time of the first payment."""
+    """The time of the first payment. None without times, and for a sample of the period."""
     categories: dict[str, list[str]]
     """The main categories, each with its commonest values."""
     codes: NDArray[np.int8]
@@ -65,8 +65,8 @@ def breakdowns(
 ) -> dict[str, list[Segment]]:
     """Count by week, or by day or hour in a short stretch, and by each main category."""
     tables = {}
-    if outcomes.day.max():
-        unit, names, codes = _periods(outcomes, segmentation.start or 0)
+    if segmentation.start is not None and outcomes.day.max():
+        unit, names, codes = _periods(outcomes, segmentation.start)
         tables[unit] = _segments(names, codes, decisions.is_alert, outcomes)
     categories = zip(segmentation.categories.items(), segmentation.codes, strict=True)
     for (column, values), places in categories:

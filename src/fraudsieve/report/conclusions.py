@@ -13,7 +13,7 @@ def headline(summary: Summary) -> str:
     """Say how many frauds were caught, and at the price of how many alerts."""
     metrics = summary.metrics
     part = summary.parts[-1]
-    kind = "later" if summary.command == "train" and part.start else "unseen"
+    kind = "later" if summary.is_measured_later else "unseen"
     if part.name == "served":
         kind = "served"
     caught = "would have caught" if part.name == "replayed" else "caught"

@@ -18,7 +18,7 @@ class StretchTable(NamedTuple):
 def tables(summary: Summary) -> list[StretchTable]:
     """Show how steady the figures are and how a model ages, if the log was split by time."""
     stretches = summary.stretches
-    if not stretches or stretches[0].part.start is None:
+    if not stretches or not summary.is_measured_later:
         return []
     return [_figures(stretches), _ageing(stretches)]
 
