@@ -7,6 +7,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from fraudsieve.evaluation.results import Entry, Leaderboard
+from fraudsieve.report import leaderboard
+
 DECISION = pl.col("fraudsieve_decision")
 IS_BLOCKED = DECISION == "block"
 
@@ -40,6 +43,13 @@ def labelled_unless(is_blank, log):
 
 def words(result):
     return " ".join(str(result).split())
+
+
+def test_a_leaderboard_says_why_it_has_no_single_figures(blocker, past, served):
+    result = blocker.evaluate(labelled_unless(IS_BLOCKED, served), history=past)
+    entry = Entry("boosted", None, result.metrics, seconds=1)
+    board = Leaderboard(entries=[entry], parts=result.parts, layout=result.layout, notes=[])
+    assert "there are no single figures" in " ".join(leaderboard.notes(board))
 
 
 def test_blocks_without_labels_are_counted_and_give_ranges(blocker, past, served, truth):

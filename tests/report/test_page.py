@@ -21,7 +21,7 @@ def test_the_page_and_the_terminal_give_the_summarys_figures(detector):
     for text in (summary.to_html(), str(summary)):
         assert f"{summary.metrics.average_precision:.3f}" in text
         assert f"{summary.metrics.confusion.true_negatives:,}" in text
-        assert "assumed to take 7 days" in text
+        assert "7 days (given)" in text
 
 
 def test_the_page_needs_no_network_and_names_no_entity(detector):

@@ -140,7 +140,7 @@ def _guesses(labels: TrainingLabels) -> list[Message]:
         return []
     note = (
         f"Blocked payments without a label ({labels.is_guessed.sum():,}) are learnt as frauds with "
-        "the chance of their recorded scores. No figure counts those guesses."
+        "the chance of their recorded scores. The headline rests on no such guess."
     )
     return [Message(note)]
 

@@ -54,4 +54,17 @@ def leaders(board: Leaderboard) -> dict[str, Metrics]:
 def notes(board: Leaderboard) -> list[Message]:
     """List the leaderboard's notes, what was assumed, and how to read the order."""
     caution = "AP is average precision. Where intervals overlap much, the order may be chance."
-    return [*board.notes, *conclusions.assumptions(board.layout), Message(caution)]
+    return [*board.notes, *conclusions.assumptions(board.layout), *_blocks(board), Message(caution)]
+
+
+def _blocks(board: Leaderboard) -> list[Message]:
+    """Say why the single figures are missing, if blocked payments have no label."""
+    best = board.entries[0].metrics
+    if best is None or best.ranges is None:
+        return []
+    note = (
+        f"With {formats.counted(best.ranges.blocks, 'blocked payment')} unlabelled there are no "
+        "single figures. Each interval holds whatever those were, and the methods stand in the "
+        "order of their worst cases."
+    )
+    return [Message(note)]
