@@ -10,9 +10,9 @@ import pytest
 import fraudsieve
 from fraudsieve import InputError
 from fraudsieve.decisions.rules.rule_file import parse_rule_file
-from fraudsieve.detector.evaluating import Trial
 from fraudsieve.detector.mined_rules import RuleFeatures
 from fraudsieve.detector.scoring import Sources
+from fraudsieve.detector.trial import Trial
 from fraudsieve.mining.conditions import BinnedExamples
 from fraudsieve.report.suggestion import bare_file
 

@@ -98,7 +98,9 @@ def plan_for(labels: TrainingLabels, rows: Ints, labels_by: int | None) -> Plan:
 
 
 def _anchors(table: FeatureTable) -> FeatureTable:
+    """Take every few of a stretch's genuine payments, leaving out those that stand for blocks."""
     log = table.log
     rows = table.rows
     genuine = np.flatnonzero(log.is_example[rows] & ~log.is_fraud[rows] & (log.weight[rows] == 1))
-    return table.among(genuine[:: max(len(genuine) // _ANCHORS, _LEAST_ANCHOR_STEP)])
+    step = max(len(genuine) // _ANCHORS, _LEAST_ANCHOR_STEP)
+    return table.among(genuine[::step])

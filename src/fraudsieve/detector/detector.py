@@ -16,6 +16,7 @@ from fraudsieve.detector.manifest import SavedDetector
 from fraudsieve.detector.mined_rules import RuleFeatures
 from fraudsieve.detector.model import Model, TrainingRecord
 from fraudsieve.detector.predecessor import Predecessor
+from fraudsieve.detector.trial import Trial
 from fraudsieve.detector.walk_forward import Walk
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation import summaries
@@ -276,8 +277,8 @@ class Detector(Hints, Goal, Recipe):
         prices.check_costs(has_amount=bool(self.fitted_model().schema.amount))
         sources = scoring.Sources(data, history, labels, join, sheet)
 
-        def trial(detector: Detector, model: Model) -> evaluating.Trial:
-            return evaluating.Trial.of(model, detector.record_, sources, cold_start=cold_start)
+        def trial(detector: Detector, model: Model) -> Trial:
+            return Trial.of(model, detector.record_, sources, cold_start=cold_start)
 
         # A mistake in either rule file is found before any payment is read.
         model = self.fitted_model().with_rules(rules)
@@ -329,7 +330,7 @@ class Detector(Hints, Goal, Recipe):
             model.pipeline.plan, model.schema, as_list(mining.feature), with_score=mining.misses
         )
         sources = scoring.Sources(data, history, labels, join, sheet)
-        trial = evaluating.Trial.of(model, self.record_, sources, cold_start=cold_start)
+        trial = Trial.of(model, self.record_, sources, cold_start=cold_start)
         result = suggesting.suggest(
             trial, self.summary_, features, mining, self.costs, labels_complete=labels_complete
         )

@@ -34,12 +34,12 @@ def with_labels_complete(log: Log) -> Log:
     """Take each served payment that went through, and has no report, as genuine."""
     if log.served is None:
         return log
-    is_unreported = log.served.is_live & ~log.served.is_blocked & ~log.failed & ~log.is_labelled
+    is_unreported = log.served.is_live & log.went_through & ~log.is_labelled
     return replace(log, label=np.where(is_unreported, np.int8(labels.GENUINE), log.label))
 
 
 def choose_rows(log: Log, unseen: Ints, *, labels_complete: bool) -> JudgedRows:
-    """Part the rows that no model was fitted on."""
+    """Divide the rows that no model was fitted on into those to judge and the young ones."""
     rows, notes = _served_rows(log, unseen)
     is_blocked = np.zeros(len(rows), np.bool_)
     if log.served is not None:
@@ -93,8 +93,8 @@ def _end_of_mature(log: Log, rows: Ints, labels_complete: bool) -> tuple[int, li
     """
     if log.time is None or len(rows) == 0:
         return NEVER, []
-    has_reviews = (log.is_labelled & (log.label_source == LabelSource.REVIEW))[rows].any()
     if labels_complete:
+        has_reviews = log.has_review[rows].any()
         return (_start_of_blanks(log, rows) if has_reviews else NEVER), []
     is_served = log.served is not None and log.served.is_live[rows].any()
     if not is_served and not log.is_labelled[rows].any():
@@ -135,7 +135,7 @@ def _start_of_early_labels(log: Log, rows: Ints) -> int:
     assert log.time is not None
     young = rows[log.time[rows] > labels_as_of(log) - log.delay]
     labelled = young[log.is_labelled[young]]
-    is_early = log.label_source[labelled] == LabelSource.REVIEW
+    is_early = log.has_review[labelled]
     if log.served is not None:
         is_assumed = log.label_source[labelled] == LabelSource.ASSUMED
         is_early |= is_assumed & log.served.is_live[labelled]

@@ -9,10 +9,10 @@ from fraudsieve.arrays import Flags, Ints
 from fraudsieve.decisions.decisions import Decisions
 from fraudsieve.decisions.policy import Policy
 from fraudsieve.decisions.rules.rule_file import parse_rule_file
-from fraudsieve.detector.evaluating import Trial
 from fraudsieve.detector.judged_rows import choose_rows, with_labels_complete
 from fraudsieve.detector.mined_rules import RuleFeatures
 from fraudsieve.detector.mining_rows import MiningSample, sample_to_mine, split_for_mining
+from fraudsieve.detector.trial import Trial
 from fraudsieve.durations import DAY
 from fraudsieve.errors import InputError
 from fraudsieve.evaluation import summaries

@@ -73,7 +73,7 @@ def early_view(
     arrival, source = arrival_for(log, trained)
     is_allowed = ~decided.is_alert
     expected = decided.score * arrival.share_by(labels_as_of(log) - payments.time) * is_allowed
-    is_disputed = payments.is_fraud & (payments.label_source != LabelSource.REVIEW) & is_allowed
+    is_disputed = payments.is_fraud & ~payments.has_review & is_allowed
 
     disputes = None
     if as_served or payments.is_labelled.any():
@@ -149,7 +149,7 @@ def _estimate(decided: _Decided) -> Estimate:
 
 
 def _reviews(payments: Log, decided: _Decided) -> ReviewVerdicts | None:
-    has_verdict = payments.is_labelled & (payments.label_source == LabelSource.REVIEW)
+    has_verdict = payments.has_review
     if not has_verdict.any():
         return None
     has_no_word = ~payments.is_labelled | (payments.label_source == LabelSource.ASSUMED)

@@ -13,7 +13,6 @@ from fraudsieve.evaluation.metrics import Metrics
 from fraudsieve.evaluation.results import Performance
 from fraudsieve.messages import Message
 from fraudsieve.payments.arrival import Arrival, labels_as_of
-from fraudsieve.payments.labels import LabelSource
 from fraudsieve.payments.log import Log
 from fraudsieve.payments.maturity import has_label_times
 
@@ -27,7 +26,7 @@ def share_known(log: Log, rows: Ints, arrival: Arrival) -> float:
         return 1.0
     frauds = rows[log.is_fraud[rows]]
     chance = arrival.share_by(labels_as_of(log) - log.time[frauds]).clip(_LEAST_SHARE)
-    chance[log.label_source[frauds] == LabelSource.REVIEW] = 1
+    chance[log.has_review[frauds]] = 1
     return float(len(frauds) / np.sum(1 / chance))
 
 

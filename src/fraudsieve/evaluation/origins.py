@@ -49,7 +49,7 @@ class Origins(NamedTuple):
 
 
 def place_origins(labels: TrainingLabels, split: Split) -> Origins:
-    """Put an origin before the split's test rows, its validation rows, and as many before those."""
+    """Put an origin before the test rows, the validation rows, and an earlier stretch as long."""
     if split.gap is None:
         validation = Origin(split.fit, None, split.validation)
         return Origins(None, validation, Origin(split.known, None, split.test), split.notes)
@@ -109,12 +109,15 @@ def _early_origin(labels: TrainingLabels, split: Split, head_start: int) -> Orig
 
 
 def _wait_for(labels: TrainingLabels, origin: Origin, share: float) -> int:
-    """Find how long after the origin this share of its frauds is known, and some other payments."""
+    """Find how long after the origin this share of the frauds before it is known.
+
+    Without label times, a few genuine payments must have passed the label delay by then too.
+    """
     assert origin.labels_by is not None
     is_fraud = labels.is_fraud[origin.rows]
     fraud_times = np.sort(labels.verdict_times(origin.rows[is_fraud]))
     enough = fraud_times[max(int(share * len(fraud_times)), LEAST_TO_FIT - 1)]
     genuine = origin.rows[~is_fraud]
     if labels.arrival is None and len(genuine) >= LEAST_TO_FIT:
-        enough = max(enough, labels.verdict_times(genuine[LEAST_TO_FIT - 1 :][:1])[0])
+        enough = max(enough, labels.verdict_times(genuine[:LEAST_TO_FIT])[-1])
     return max(int(enough) - origin.labels_by, 0)

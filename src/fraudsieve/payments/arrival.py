@@ -7,7 +7,6 @@ import numpy as np
 
 from fraudsieve.arrays import Flags, Floats, Ints
 from fraudsieve.durations import DAY, HOUR, NEVER
-from fraudsieve.payments.labels import LabelSource
 from fraudsieve.payments.log import BaseLog
 
 _SHARES = np.linspace(0, 1, 21)
@@ -75,7 +74,7 @@ def estimate_arrival(log: BaseLog) -> Arrival | None:
     if log.time is None:
         return None
     is_dated = log.is_fraud & (log.label_time != NEVER)
-    frauds = np.flatnonzero(is_dated & (log.label_source != LabelSource.REVIEW))
+    frauds = np.flatnonzero(is_dated & ~log.has_review)
     lag = log.label_time[frauds] - log.time[frauds]
     age = labels_as_of(log) - log.time[frauds]
     is_stray = lag > age

@@ -65,6 +65,16 @@ class BaseLog(ABC):
         return np.asarray(self.label != labels.UNKNOWN)
 
     @cached_property
+    def has_review(self) -> Flags:
+        """The payments whose label is a reviewer's verdict."""
+        return np.asarray(self.is_labelled & (self.label_source == LabelSource.REVIEW))
+
+    @property
+    def went_through(self) -> Flags:
+        """The payments that neither failed nor were blocked, and so can be disputed."""
+        return ~self.failed if self.served is None else ~self.failed & ~self.served.is_blocked
+
+    @cached_property
     def is_example(self) -> Flags:
         """The payments that may be learnt from and judged.
 
@@ -75,7 +85,7 @@ class BaseLog(ABC):
             return self.is_labelled
         can_be_judged = ~self.failed
         if self.served is not None:
-            has_verdict = self.is_fraud | (self.label_source == LabelSource.REVIEW)
+            has_verdict = self.is_fraud | self.has_review
             can_be_judged |= self.served.is_blocked & has_verdict
         return np.asarray(self.is_labelled & can_be_judged)
 

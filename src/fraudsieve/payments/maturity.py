@@ -10,7 +10,6 @@ from fraudsieve.durations import DAY, NEVER, spell
 from fraudsieve.io.times import show
 from fraudsieve.messages import Message, Option
 from fraudsieve.payments.arrival import labels_as_of
-from fraudsieve.payments.labels import LabelSource
 from fraudsieve.payments.log import BaseLog
 
 # Deviances: the squares of three and of six standard errors.
@@ -37,12 +36,13 @@ class Maturity(NamedTuple):
 
 
 def maturity_of(log: BaseLog, rows: Ints) -> Maturity:
-    """Part these sorted rows where their chargebacks begin to be missing."""
+    """Divide these sorted rows at the time from which some of their chargebacks are missing."""
     examples = rows[log.is_example[rows]]
     if log.time is None or len(examples) == 0:
         return Maturity(examples, examples[:0], [])
     time = log.time[rows]
-    cuts = {_Evidence.BLANKS: _by_blanks(time, _is_awaited(log)[rows])}
+    awaits_label = ~log.is_labelled & log.went_through
+    cuts = {_Evidence.BLANKS: _by_blanks(time, awaits_label[rows])}
     notes = []
     if has_label_times(log, rows):
         cuts[_Evidence.LABEL_TIMES] = _by_label_times(log, rows)
@@ -59,7 +59,7 @@ def maturity_of(log: BaseLog, rows: Ints) -> Maturity:
     # Where blanks are common, the labels that are there may be the frauds alone.
     is_young = log.is_example[tail] & (log.time[tail] < cuts[_Evidence.BLANKS])
     if log.served is not None:
-        is_young |= log.served.is_live[tail] & (log.is_example | _went_through(log))[tail]
+        is_young |= log.served.is_live[tail] & (log.is_example | log.went_through)[tail]
     note = f"The {len(tail):,} payments from {show(cut)} on are not judged: {evidence.value}."
     return Maturity(examples[log.time[examples] < cut], tail[is_young], [Message(note), *notes])
 
@@ -67,17 +67,8 @@ def maturity_of(log: BaseLog, rows: Ints) -> Maturity:
 def has_label_times(log: BaseLog, rows: Ints) -> bool:
     """Tell whether most of the disputes among these rows have a date."""
     frauds = rows[log.is_fraud[rows]]
-    disputed = frauds[log.label_source[frauds] != LabelSource.REVIEW]
+    disputed = frauds[~log.has_review[frauds]]
     return bool(2 * (log.label_time[disputed] != NEVER).sum() > len(disputed))
-
-
-def _went_through(log: BaseLog) -> Flags:
-    return ~log.failed if log.served is None else ~log.failed & ~log.served.is_blocked
-
-
-def _is_awaited(log: BaseLog) -> Flags:
-    """Mark the blank labels that may yet be filled in."""
-    return ~log.is_labelled & _went_through(log)
 
 
 def _by_label_times(log: BaseLog, rows: Ints) -> int:

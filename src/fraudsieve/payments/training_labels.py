@@ -14,7 +14,6 @@ from fraudsieve.arrays import Flags, Floats, Ints
 from fraudsieve.durations import NEVER
 from fraudsieve.payments import labels
 from fraudsieve.payments.arrival import Arrival, labels_as_of
-from fraudsieve.payments.labels import LabelSource
 from fraudsieve.payments.loading import LoadedLog
 from fraudsieve.payments.log import BaseLog
 from fraudsieve.payments.maturity import has_label_times
@@ -87,8 +86,7 @@ class TrainingLabels:
 
     def is_settled(self, rows: Ints) -> Flags:
         """Mark the rows that wait for no dispute, since they were reviewed or are guessed."""
-        is_reviewed = self.log.label_source[rows] == LabelSource.REVIEW
-        return np.asarray(self.is_guessed[rows] | (is_reviewed & self.log.is_labelled[rows]))
+        return np.asarray(self.is_guessed[rows] | self.log.has_review[rows])
 
     def verdict_times(self, rows: Ints) -> Ints:
         """Find when each row's label came. A guess is there at once."""

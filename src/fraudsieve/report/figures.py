@@ -98,7 +98,7 @@ def table(summary: Summary) -> list[Figure]:
     if metrics.ranges:
         remark = "were blocked, so their labels are unknown"
         if metrics.ranges.money:
-            remark += f"; {money(metrics.ranges.money, currency)} in all"
+            remark += f"; worth {money(metrics.ranges.money, currency)}"
         figures.append(Figure("Without a label", f"{metrics.ranges.blocks:,}", remark))
     if sample := metrics.let_through:
         remark = f"for {sample.blocks:,} that were blocked; {sample.frauds:,} of them fraud"
