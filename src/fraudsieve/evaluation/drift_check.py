@@ -22,7 +22,7 @@ from fraudsieve.schema.schema import Schema
 
 _SCORE_EDGES = np.array([3, 10, 30])  # times the mean score: below that, no decision changes
 _LEAST_IMPORTANCE = 0.02
-_MOST_PAYMENTS = 200_000
+_MOST_PAYMENTS = 5 * SAMPLE  # with more, the error would still be that of training's sample
 _GROSS = 5  # times the usual limit
 _CYCLES = {"hour": DAY, "weekday": 7 * DAY}
 _CYCLES_NEEDED = 4
