@@ -83,11 +83,9 @@ class _Covering:
         weakest = min(gains, key=gains.__getitem__)
         others = _without(rules, weakest)
         candidate = self.search_beside(others).best()
-        return (
-            [*others, candidate.rule]
-            if candidate.rule and candidate.gain > gains[weakest]
-            else rules
-        )
+        if candidate.rule and candidate.gain > gains[weakest]:
+            return [*others, candidate.rule]
+        return rules
 
     def search_beside(self, rules: Sequence[Conjunction]) -> RuleSearch:
         """Set up a search among the rows, and within the budget, that these rules leave."""

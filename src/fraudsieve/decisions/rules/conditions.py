@@ -95,7 +95,9 @@ class ConditionCompiler:
         return self._flag_column(node)
 
     def _ordering(self, node: Node) -> int:
-        if isinstance(node.this, ORDERINGS) and not node.find(exp.DPipe):
+        if pipes := node.find(exp.DPipe):
+            raise not_allowed(pipes)
+        if isinstance(node.this, ORDERINGS):
             raise mistake(node, "Join two comparisons with and, or write between.")
         left, right = self._ordered([node.this, node.expression])
         match node:
@@ -126,21 +128,17 @@ class ConditionCompiler:
         step = self.builder.step
         is_equal = step(Operation.EQUAL, left, right)
         if is_null_safe:
-            are_blank = step(
-                Operation.AND, self.builder.is_blank(left), self.builder.is_blank(right)
-            )
+            is_blank = self.builder.is_blank
+            are_blank = step(Operation.AND, is_blank(left), is_blank(right))
             is_equal = step(Operation.COALESCE, is_equal, are_blank)
-        return (
-            self.builder.negation(is_equal)
-            if isinstance(node, exp.NEQ | exp.NullSafeNEQ)
-            else is_equal
-        )
+        if isinstance(node, exp.NEQ | exp.NullSafeNEQ):
+            return self.builder.negation(is_equal)
+        return is_equal
 
     def _is(self, node: exp.Is) -> int:
         if isinstance(node.expression, exp.Null):
-            return self.builder.is_blank(
-                self._value(node.this, self._operands.comparison([node.this]))
-            )
+            comparison = self._operands.comparison([node.this])
+            return self.builder.is_blank(self._value(node.this, comparison))
         if not isinstance(node.expression, exp.Boolean):
             raise mistake(node, "After is comes null, true or false.")
         flag = self.flag(node.this)
@@ -206,9 +204,8 @@ class ConditionCompiler:
             raise self._operands.wrong_type(node, ValueType.FLAG)
         if referent.type is ValueType.NUMBER:
             zero = self.builder.constant(0)
-            return self.builder.negation(
-                self.builder.step(Operation.EQUAL, self._number(node), zero)
-            )
+            is_zero = self.builder.step(Operation.EQUAL, self._number(node), zero)
+            return self.builder.negation(is_zero)
         text, _ = self._operands.text(node)
         self._namespace.needs_readable(text)
         return self._input(TextInput(text, text_truth))

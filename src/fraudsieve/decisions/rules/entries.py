@@ -67,7 +67,7 @@ def is_within(spans: Spans, time: int) -> bool:
 
 
 def are_within(spans: Sequence[Spans | None], codes: Ints, times: Ints) -> Flags:
-    """Tell the same of many payments. Each one's code picks its value's spans."""
+    """Mark the payments for which an entry holds. Each one's code picks its value's spans."""
     if len(codes) <= _FEW_PAYMENTS:
         payments = zip(codes.tolist(), times.tolist(), strict=True)
         return np.array([is_within(spans[code] or (), time) for code, time in payments], np.bool_)

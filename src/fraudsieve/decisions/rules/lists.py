@@ -161,7 +161,7 @@ class ValueList:
         return spans
 
     def spans_of_entry(self, listed: Listed) -> Spans:
-        """Find when just this value or range is an entry."""
+        """Find when this very value or range is an entry, and not a range around it."""
         spans = self.spans_in_file(listed)
         if self._key is None or listed.size not in self._edited_sizes:
             return spans
@@ -171,7 +171,7 @@ class ValueList:
         return (*edit.spans, *(span for span in spans if span not in edit.replaced))
 
     def spans_in_file(self, listed: Listed) -> Spans:
-        """Do the same without the edits."""
+        """Find when this value or range is an entry of the file, whatever the edits say."""
         return self._entries.spans_of(listed.text)
 
     def texts_in(self, written: WrittenList) -> list[str]:
