@@ -154,6 +154,10 @@ def test_rules_that_could_go_are_pointed_out(result, evaluate, later):
     harmful = evaluate(file_of({"grudge": (f"card_id = '{honest}'", "block")}))
     assert "'grudge' only does harm" in str(harmful)
 
+    is_fraud = f"payment_id in {tuple(later.filter(IS_FRAUD)['payment_id'])}"
+    rules = {"wide": (f"card_id = '{honest}' or {is_fraud}", "block"), "exact": (is_fraud, "block")}
+    assert "'wide' only does harm: the rules below it" in str(evaluate(file_of(rules)))
+
 
 def test_a_list_made_from_the_frauds_does_not_catch_them(evaluate, later, tmp_path):
     last_frauds = later.filter(IS_FRAUD).group_by("card_id").agg(pl.max("time"))
