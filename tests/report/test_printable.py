@@ -41,7 +41,8 @@ def test_every_rendering_spells_options_for_its_interface(results, method):
 
 
 def test_the_reports_own_advice_follows_the_interface(detector):
-    summary = detector.summary_
+    layout = replace(detector.summary_.layout, label_delay_source="assumed")
+    summary = replace(detector.summary_, layout=layout)
     assert "(`use` overrides)" in str(summary)
     assert "(--use overrides)" in summary.to_text(Interface.COMMAND)
     for render in (summary.to_text, summary.to_html):

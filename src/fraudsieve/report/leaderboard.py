@@ -59,11 +59,11 @@ def notes(board: Leaderboard) -> list[Message]:
 
 def _blocks(board: Leaderboard) -> list[Message]:
     """Say why the single figures are missing, if blocked payments have no label."""
-    best = board.entries[0].metrics
-    if best is None or best.ranges is None:
+    ranges = next((metrics.ranges for metrics in leaders(board).values()), None)
+    if ranges is None:
         return []
     note = (
-        f"With {formats.counted(best.ranges.blocks, 'blocked payment')} unlabelled there are no "
+        f"With {formats.counted(ranges.blocks, 'blocked payment')} unlabelled there are no "
         "single figures. Each interval holds whatever those were, and the methods stand in the "
         "order of their worst cases."
     )
