@@ -22,6 +22,7 @@ from fraudsieve.features.families import (
 from fraudsieve.features.feature import Feature
 from fraudsieve.features.history.interface import History, Series
 from fraudsieve.schema import names
+from fraudsieve.schema.meanings import Meaning
 from fraudsieve.schema.schema import Entity, Schema
 
 Windows = tuple[int, ...]
@@ -52,6 +53,8 @@ class Family(NamedTuple):
     """For any other id, such as a merchant or a device."""
     combination_windows: Windows = ()
     """For several columns together, and for a column that is no id."""
+    bin_windows: Windows = ()
+    """For a BIN, whose many cards share no habit."""
     needs: Needs = Needs.NOTHING
     series: Series | None = None
     """What it wants running totals of."""
@@ -76,6 +79,7 @@ FAMILIES = {
         payer_windows=(7 * DAY, 30 * DAY, 90 * DAY),
         id_windows=(7 * DAY, 30 * DAY, 90 * DAY),
         combination_windows=(90 * DAY,),
+        bin_windows=(7 * DAY, 30 * DAY, 90 * DAY),
         needs=Needs.LABELS,
         label_steps=1,
     ),
@@ -210,6 +214,8 @@ def _windows_for(family: Family, entity: Entity, schema: Schema) -> Windows:
         return ()
     if entity == schema.payer:
         return family.payer_windows
+    if len(entity) == 1 and schema.columns[entity[0]].meaning is Meaning.BIN:
+        return family.bin_windows
     if len(entity) == 1 and (entity[0] in schema.left_out or names.entity_noun(entity[0])):
         return family.id_windows
     return family.combination_windows
