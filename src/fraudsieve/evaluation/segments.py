@@ -54,6 +54,7 @@ class Segmentation(NamedTuple):
             feature
             for feature in table.plan.row_features
             if feature.kind == "category" and feature.columns not in log.schema.entities
+            if len(feature.categories) > 1
         ]
         categories.sort(key=lambda feature: -importance.get(feature.columns[0], 0))
         names, codes = log.apply(partial(_commonest, categories[:_CATEGORIES]), table.rows)

@@ -12,6 +12,8 @@ MAX_CATEGORIES = 200
 MIN_CATEGORY_ROWS = 20
 MIN_CATEGORY_PAYERS = 10
 """A value that fewer payers share could point to one of them, so no model knows it."""
+_LEAST_LIFT = 2  # an attacked value's fraud rate, as a multiple of the overall one
+_FALSE_ALARMS = 0.01  # the chance that any value is taken for attacked when none is
 _PRIOR_FRAUDS = 5  # a value's fraud rate is pulled towards the overall one by this much
 
 
@@ -40,3 +42,22 @@ def rank_categories(column: pl.Series, fraud: Flags, payer: Codes) -> Categories
         frauds=int(counts["frauds"].sum()) - int(common["frauds"].sum()),
     )
     return tuple(sorted(rates, key=rates.__getitem__))
+
+
+def attacked_categories(column: pl.Series, fraud: Flags, payer: Codes) -> Categories:
+    """List only the values with far more defrauded payers than chance gives, after all others.
+
+    Among hundreds of values, the fraud rates of the rest would be noise for a model to memorise.
+    """
+    from scipy.stats import poisson  # slow to import, and scoring does without it
+
+    rows = pl.DataFrame({"value": column, "fraud": fraud, "payer": payer}).drop_nulls()
+    payers = rows.group_by("value", "payer").agg(pl.col("fraud").any())
+    counts = payers.group_by("value").agg(payers=pl.len(), defrauded=pl.sum("fraud"))
+    expected = counts["payers"].to_numpy() * payers["fraud"].sum() / max(len(payers), 1)
+    chance = poisson.sf(counts["defrauded"].cast(pl.Int64) - 1, _LEAST_LIFT * expected)
+    attacked = counts.filter(
+        pl.Series(chance * len(counts) < _FALSE_ALARMS), pl.col("payers") >= MIN_CATEGORY_PAYERS
+    )
+    ranked = attacked.sort(pl.col("defrauded") / pl.col("payers"), "value").tail(MAX_CATEGORIES)
+    return (None, *filter(may_stand_in_model, ranked["value"]))

@@ -5,6 +5,7 @@ import polars as pl
 
 from fraudsieve.arrays import Ints
 from fraudsieve.features.residual_gain import MAX_BINS, Bins, Residuals
+from fraudsieve.payments.derivations import is_issuer
 from fraudsieve.payments.log import Log
 from fraudsieve.schema.schema import Schema
 
@@ -12,12 +13,16 @@ _MIN_GAIN = 6.0  # twice the log-likelihood, beyond the one for each bin that ch
 
 
 def derived_inputs(schema: Schema) -> list[str]:
-    """List the derived columns that could be fed as values, and that nothing else needs."""
+    """List the derived columns that could be fed as values, and that may be dropped.
+
+    The issuer stays, since its worth shows only once one is attacked.
+    """
     needed = schema.money.column if schema.money else None
     return [
         name
         for name in schema.inputs("number", "category")
         if schema.columns[name].derivation and name != needed
+        if not is_issuer(schema.columns[name])
     ]
 
 

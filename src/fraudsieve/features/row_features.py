@@ -11,10 +11,11 @@ import numpy as np
 
 from fraudsieve.arrays import Codes, Flags, Floats, Ints
 from fraudsieve.durations import DAY, HOUR, SECOND
-from fraudsieve.features.categories import Categories, rank_categories
+from fraudsieve.features.categories import Categories, attacked_categories, rank_categories
 from fraudsieve.features.families.travel import EARTH_RADIUS_KM, on_globe
 from fraudsieve.features.feature import Feature, days, money, number, share
 from fraudsieve.payments.batch import Batch
+from fraudsieve.payments.derivations import is_issuer
 from fraudsieve.payments.entities import NOBODY, EntityCodes
 from fraudsieve.payments.log import Log
 from fraudsieve.schema import names
@@ -71,7 +72,8 @@ def choose_row_features(log: Log, rows: Ints, fraud: Flags, span: int | None) ->
     chosen = [_of_number(name, schema) for name in schema.inputs("number")]
     payer = _payers(log, rows)
     for name in schema.inputs("category"):
-        categories = rank_categories(log.frame[name].gather(rows), fraud, payer)
+        choose = attacked_categories if is_issuer(schema.columns[name]) else rank_categories
+        categories = choose(log.frame[name].gather(rows), fraud, payer)
         chosen.append(RowFeature("category", (name,), categories))
     chosen += [RowFeature("exact_age", (name,)) for name in schema.inputs("date")]
     if schema.amount and not (schema.money and schema.money.minor_units):
@@ -150,7 +152,7 @@ def _describe_category(feature: RowFeature) -> Feature:
     def value(code: float) -> str:
         category = feature.categories[int(code)]
         if category is None:
-            return "a rare value"
+            return "a value that the model does not know by name"
         return "a text that is not kept readable" if is_digest(category) else category
 
     (name,) = feature.columns

@@ -89,18 +89,23 @@ class DerivationKind(NamedTuple):
     name: str
     """The derived column's name, with `{}` for each source."""
     result: Column
-    source: Meaning | None = None
-    """Each column with this meaning is tried as the source."""
+    sources: tuple[Meaning, ...] = ()
+    """Each column with one of these meanings is tried as the source."""
 
 
 DERIVATIONS = {
-    "domain": DerivationKind(domain, "{}.domain", Column("category"), Meaning.EMAIL),
-    "disposable": DerivationKind(is_disposable, "{}.disposable", Column("number"), Meaning.EMAIL),
+    "domain": DerivationKind(domain, "{}.domain", Column("category"), (Meaning.EMAIL,)),
+    "disposable": DerivationKind(
+        is_disposable, "{}.disposable", Column("number"), (Meaning.EMAIL,)
+    ),
     "network": DerivationKind(
-        network, "{}.network", Column("identifier", meaning=Meaning.NETWORK), Meaning.IP_ADDRESS
+        network, "{}.network", Column("identifier", meaning=Meaning.NETWORK), (Meaning.IP_ADDRESS,)
     ),
     "bin": DerivationKind(
-        bank_number, "{}.bin", Column("identifier", meaning=Meaning.BIN), Meaning.CARD_NUMBER
+        bank_number, "{}.bin", Column("identifier", meaning=Meaning.BIN), (Meaning.CARD_NUMBER,)
+    ),
+    "issuer": DerivationKind(
+        bank_number, "{}.issuer", Column("category"), (Meaning.BIN, Meaning.CARD_NUMBER)
     ),
     "differs": DerivationKind(differ, "{}.differs_from.{}", Column("number")),
     "currency": DerivationKind(
@@ -108,6 +113,11 @@ DERIVATIONS = {
     ),
 }
 """A saved model names its derived columns' rules by these keys."""
+
+
+def is_issuer(column: Column) -> bool:
+    """Tell whether a column is a BIN as a category."""
+    return column.derivation is not None and column.derivation.kind == "issuer"
 
 
 def derive(derivation: Derivation, cells: list[Any]) -> Any:

@@ -45,7 +45,7 @@ def with_derived_columns(schema: Schema, tables: Sequence[Table], earlier: Schem
 def _by_meaning(schema: Schema) -> Iterator[Derivation]:
     for name, column in schema.columns.items():
         for key, kind in DERIVATIONS.items():
-            if kind.source and column.meaning is kind.source:
+            if column.meaning in kind.sources and column.kind == "identifier":
                 yield Derivation(key, {name: column})
 
 

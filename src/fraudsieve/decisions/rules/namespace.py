@@ -242,7 +242,7 @@ def _columns(schema: Schema, declared: Mapping[str, Column]) -> dict[str, Column
         columns.pop(name, None)
     for source, reading in list(columns.items()):
         for key, kind in DERIVATIONS.items():
-            if reading and kind.source and reading.meaning is kind.source:
+            if reading and reading.derivation is None and reading.meaning in kind.sources:
                 derived = replace(kind.result, derivation=Derivation(key, {source: reading}))
                 columns.setdefault(kind.name.format(source), derived)
     return columns
