@@ -9,7 +9,7 @@ def test_cryptic_columns_gain_as_named_ones_do():
     numbered = pl.col("card_id", "terminal_id").str.slice(1).cast(int)
     cryptic = log.with_columns(numbered).rename({"card_id": "c1", "terminal_id": "c2"})
     named, found, blind = (
-        fraudsieve.Detector().fit(frame).summary_
+        fraudsieve.Detector(label_delay="7d").fit(frame).summary_
         for frame in (log, cryptic, cryptic.drop("c1", "c2"))
     )
     assert {"c1", "c2"} <= set(found.layout.entities) & set(found.layout.left_out)

@@ -18,7 +18,7 @@ def _cramped(monkeypatch):
 def test_training_scoring_and_evaluating_in_parts(request, detector, past, later, scores):
     evaluated = detector.evaluate(later, history=past)
     request.getfixturevalue("_cramped")
-    again = fraudsieve.Detector().fit(past)
+    again = fraudsieve.Detector(label_delay="7d").fit(past)
     assert again.summary_ == detector.summary_
     assert again.score(later, history=past).equals(scores)
     assert again.evaluate(later, history=past) == evaluated

@@ -116,7 +116,7 @@ def test_amazon_fraud_detectors_columns(log, clean):
     amazon_log = log.with_columns(
         pl.col("time").dt.to_string("%Y-%m-%dT%H:%M:%SZ"),
         pl.col("is_fraud").replace_strict({0: "legit", 1: "fraud"}),
-        LABEL_TIMESTAMP=(pl.col("time") + pl.duration(days=7)).dt.to_string("%Y-%m-%dT%H:%M:%SZ"),
+        LABEL_TIMESTAMP=(pl.col("time") + pl.duration(days=30)).dt.to_string("%Y-%m-%dT%H:%M:%SZ"),
         ENTITY_TYPE=pl.lit("customer"),
     ).rename(AMAZON)
     roles = ["EVENT_LABEL", "EVENT_TIMESTAMP", "amount", "EVENT_ID", "LABEL_TIMESTAMP"]

@@ -20,7 +20,7 @@ def test_the_simulated_log_needs_no_options(past):
     }
     assert layout.entities == ["card_id", "terminal_id", "device_id"]
     assert layout.inputs == ["amount", "category"]
-    assert (layout.label_delay_days, layout.label_delay_source) == (7, "assumed")
+    assert (layout.label_delay_days, layout.label_delay_source) == (30, "assumed")
 
 
 @pytest.mark.parametrize(

@@ -238,7 +238,8 @@ def test_the_export_is_a_log_alone_and_beside_the_original(
 
 
 def test_a_blocked_payment_stays_unknown(past, later, state):
-    with Service(Detector(block_precision=0.3).fit(past), state, history=past) as service:
+    detector = Detector(block_precision=0.3, label_delay="7d").fit(past)
+    with Service(detector, state, history=past) as service:
         for part in later.iter_slices(1000):
             service.score(part.to_dicts())
     old = fraudsieve.export(state)[len(past) : -1500]
@@ -303,4 +304,4 @@ def test_a_model_of_listed_chargebacks_reads_its_export_and_retrains_alike(past,
     export = fraudsieve.export(state)
     assert detector.score(export)["score"][-1000:].equals(export["fraudsieve_score"][-1000:])
     layout = Detector.like(detector).fit(export).summary_.layout
-    assert (layout.label_delay_days, layout.roles["label_time"]) == (7, None)
+    assert (layout.label_delay_days, layout.roles["label_time"]) == (30, None)

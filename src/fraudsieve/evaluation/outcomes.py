@@ -194,7 +194,7 @@ def _with_draws(outcomes: Outcomes, payer: Codes, day: Ints) -> Outcomes:
     draws = np.column_stack([payer[rows], day[rows]])
     _, first, draw = np.unique(draws, axis=0, return_index=True, return_inverse=True)
     cluster = outcomes.cluster.copy()
-    cluster[rows] = cluster[rows[first[draw]]]
+    cluster[rows] = cluster[rows[first[draw.ravel()]]]
     return outcomes._replace(cluster=cluster)
 
 
