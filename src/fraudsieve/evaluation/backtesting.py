@@ -175,7 +175,7 @@ class Backtester:
                 old_rule=old.rule_name(old_rule),
                 action=ACTION_NAMES[action],
                 rule=new.rule_name(rule),
-                count=self._count(changed[kind_of == kind]),
+                count=self._count(changed[kind_of.ravel() == kind]),
             )
             for kind, (old_action, old_rule, action, rule) in enumerate(kinds.tolist())
         ]
