@@ -258,3 +258,20 @@ def test_one_worker_trains_and_its_death_ends_the_wait(scheduler, command, monke
     on_progress(monkeypatch, scheduler.started[1].kill)
     status, _, error = command(*SCORE, scheduler.address)
     assert (status, "no worker" in error, list(Path().glob("*out*"))) == (2, True, [])
+
+
+def test_a_death_between_a_task_and_its_result_ends_the_wait(scheduler, monkeypatch):
+    scheduler.add_worker()
+    cluster = workers.Workers(scheduler.address)
+    wait_for = cluster._wait_for
+
+    def wait_then_kill(future):
+        wait_for(future)
+        scheduler.started[1].kill()
+        scheduler.started[1].wait()
+
+    monkeypatch.setattr(cluster, "_wait_for", wait_then_kill)
+    monkeypatch.setattr(workers, "SECONDS_WITHOUT_WORKERS", 1)
+    monkeypatch.setattr(workers, "_SECONDS_TO_FETCH", 1)
+    with cluster.client, pytest.raises(fraudsieve.InputError, match="no worker"):
+        cluster.run(abs, -1)

@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 SECONDS_WITHOUT_WORKERS = 30
 _SECONDS_TO_CONNECT = 10
+_SECONDS_TO_FETCH = 10
 _LIBRARIES = ("polars", "numpy", "numba")
 
 logger = logging.getLogger(__name__)
@@ -61,14 +62,28 @@ class Workers:
             ]
         try:
             while waiting:
-                self._wait_for(waiting[0])
-                yield waiting.pop(0).result()
+                result = self._fetch(waiting[0])
+                del waiting[0]
+                yield result
         except self._lost_task:
             cause = "The cluster lost a task for good."
             raise InputError(f"{cause} Check its workers' logs and memory.") from None
         finally:
             for future in waiting:
                 future.release()
+
+    def _fetch(self, future: Any) -> Any:
+        """Get a task's result, although its worker may die between finishing and sending it."""
+        seconds = _SECONDS_TO_FETCH
+        while True:
+            self._wait_for(future)
+            try:
+                return future.result(timeout=seconds)
+            except TimeoutError:
+                if future.status == "error":  # the task itself raised it
+                    raise
+                self._wait_for_a_worker()
+                seconds *= 2  # a large result may just be slow
 
     def _wait_for(self, future: Any) -> None:
         while not future.done():
